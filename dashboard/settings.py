@@ -1,0 +1,203 @@
+"""Settings, all taken from the environment. `docs/running.md` lists the variables."""
+
+import json
+import os
+from collections import ChainMap
+from pathlib import Path
+
+import environ
+import platformdirs
+from csp.constants import NONE, SELF
+
+from dashboard.data_folder import read_secret_key
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATA_DIR = Path(os.getenv("GPUDECK_DATA_DIR") or platformdirs.user_data_dir("gpudeck")).resolve()
+
+# `gpudeck up` records its variables here, so that other commands reach what it started.
+RUNNING_FILE = DATA_DIR / "running.json"
+
+env = environ.Env()
+env.ENVIRON = ChainMap(
+    os.environ, json.loads(RUNNING_FILE.read_text()) if RUNNING_FILE.is_file() else {}
+)
+
+# The cluster
+
+KUBECONFIG = env.str("GPUDECK_KUBECONFIG", "")  # empty: the pod's own service account
+KUBE_CONTEXT = env.str("GPUDECK_CONTEXT", "")
+PROMETHEUS_URL = env.str("GPUDECK_PROMETHEUS_URL", "")
+PROMETHEUS_TOKEN = env.str("GPUDECK_PROMETHEUS_TOKEN", "")
+PROMETHEUS_CA_FILE = env.str("GPUDECK_PROMETHEUS_CA_FILE", "")
+PROMETHEUS_HEADERS = env.json("GPUDECK_PROMETHEUS_HEADERS", {})
+READ_ONLY = env.bool("GPUDECK_READ_ONLY", False)
+SANDBOX_BANNER = env.bool("GPUDECK_SANDBOX", False)
+CLUSTER_POLL_SECONDS = env.float("GPUDECK_CLUSTER_POLL_SECONDS", 10)
+RECONCILE_SECONDS = env.float("GPUDECK_RECONCILE_SECONDS", 600)
+METRICS_POLL_SECONDS = env.float("GPUDECK_METRICS_POLL_SECONDS", 15)
+WATCH_SECONDS = env.int("GPUDECK_WATCH_SECONDS", 20)
+
+# Django
+
+DEBUG = False
+SECRET_KEY = env.str("GPUDECK_SECRET_KEY", "") or read_secret_key(DATA_DIR)
+ALLOWED_HOSTS = env.list("GPUDECK_ALLOWED_HOSTS", default=["localhost", "127.0.0.1"])
+ROOT_URLCONF = "dashboard.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "dashboard",
+    "jobs",
+    "nodes",
+    "teams",
+    "cluster",
+    "allauth",
+    "allauth.account",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "teams.middleware.AccessMiddleware",
+]
+
+# Our pages are Jinja2, which renders long tables several times faster. Libraries bring their own
+# Django templates. A wheel carries `templates/` and `static/` inside the `dashboard` package.
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "environment": "dashboard.templating.environment",
+            "context_processors": ["dashboard.templating.page_context"],
+        },
+    },
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+    },
+]
+
+STATIC_URL = "/static/"
+STATIC_ROOT = DATA_DIR / "static"
+STATICFILES_DIRS = list(BASE_DIR.glob("static"))
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": DATA_DIR / "files", "allow_overwrite": True},
+    },
+    "staticfiles": {"BACKEND": "dashboard.static_files.StaticFiles"},
+}
+
+DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    if DATABASES["default"]["NAME"] == ":memory:":
+        DATABASES["default"]["NAME"] = DATA_DIR / "gpudeck.sqlite3"
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+
+REDIS_URL = env.str("REDIS_URL", "redis://localhost:6379")
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+}
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL]},
+    }
+}
+
+CELERY_BROKER_URL = REDIS_URL
+CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat")
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("GPUDECK_LOG_LEVEL", "WARNING")},
+    "loggers": {"django": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
+}
+
+# Who is asking
+
+AUTH_USER_MODEL = "teams.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+ACCOUNT_ADAPTER = "teams.sign_in.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "overview"
+
+# Ports do not separate cookies, so these names keep clear of other programs on the same host.
+SESSION_COOKIE_NAME = "gpudeck_session"
+CSRF_COOKIE_NAME = "gpudeck_csrf"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+# The REST API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "teams.tokens.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["cluster.rest.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["cluster.rest.JsonRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "cluster.rest.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "GPUDeck",
+    "DESCRIPTION": "ML jobs and GPU nodes on Kubernetes.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+}
