@@ -1,0 +1,85 @@
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from uuid import UUID
+
+import msgspec
+from django.db.models import Q, QuerySet
+
+from cluster.mirrors import Mirror, Stage
+from cluster.models import Event, Owner, Pod
+from cluster.objects import Metadata, Shape
+from cluster.resources import EVENTS, Resource
+from cluster.signals import events_changed
+from core.db import upsert
+
+
+class _Subject(Shape):
+    uid: str = ""
+    kind: str = ""
+    name: str = ""
+
+
+class _Series(Shape):
+    count: int = 1
+    last_observed_time: datetime | None = None
+
+
+class _EventObject(Shape):
+    metadata: Metadata
+    involved_object: _Subject
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+    count: int = 1
+    last_timestamp: datetime | None = None
+    event_time: datetime | None = None
+    series: _Series | None = None
+
+
+class EventMirror(Mirror[Event]):
+    resources = [EVENTS]
+    stage = Stage.EVENTS
+
+    def parse(self, json: msgspec.Raw, resource: Resource) -> Event:
+        event = msgspec.json.decode(json, type=_EventObject)
+        series = event.series or _Series(event.count, event.last_timestamp or event.event_time)
+        return Event(
+            uid=event.metadata.uid,
+            resource_version=event.metadata.resource_version,
+            subject_uid=event.involved_object.uid,
+            subject_kind=event.involved_object.kind,
+            subject_name=event.involved_object.name,
+            is_warning=event.type == "Warning",
+            reason=event.reason,
+            message=event.message,
+            count=series.count,
+            last_seen_at=series.last_observed_time or event.metadata.creation_timestamp,
+        )
+
+    def save(self, objects: list[Event]) -> None:
+        upsert(Event, objects)
+        subjects = {event.subject_uid for event in objects}
+        job_ids = {
+            job_id
+            for model in (Owner, Pod)
+            for job_id in model.objects.filter(uid__in=subjects).values_list("job_id", flat=True)
+        }
+        events_changed.send(Event, job_ids=job_ids - {None})
+
+    def remove(self, uids: Collection[str]) -> None:
+        gone = Event.objects.filter(uid__in=uids)
+        gone.exclude(_about(job_id__isnull=False)).delete()
+        gone.update(expired=True)
+
+    def versions(self) -> Iterable[tuple[str, str]]:
+        return Event.objects.filter(expired=False).values_list("uid", "resource_version")
+
+
+def events_of_job(job_id: UUID) -> QuerySet[Event]:
+    """The newest first."""
+    return Event.objects.filter(_about(job_id=job_id)).order_by("-last_seen_at", "-reason")
+
+
+def _about(**job: object) -> Q:
+    owners, pods = Owner.objects.filter(**job), Pod.objects.filter(**job)
+    return Q(subject_uid__in=owners.values("uid")) | Q(subject_uid__in=pods.values("uid"))

@@ -1,0 +1,153 @@
+"""What we keep of a pod. Its commands and environment are left in the cluster."""
+
+from datetime import datetime
+
+import msgspec
+
+from cluster.objects import LAST_APPLIED, Condition, Metadata, Shape
+from cluster.requests import ContainerSpec, PodSpec, Requests
+
+
+class Spell(Shape):
+    """A time that a container spent waiting or running, or how that ended."""
+
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class State(Shape):
+    waiting: Spell | None = None
+    running: Spell | None = None
+    terminated: Spell | None = None
+
+
+class ContainerStatus(Shape):
+    name: str
+    restart_count: int = 0
+    state: State = msgspec.field(default_factory=State)
+    last_state: State = msgspec.field(default_factory=State)
+
+
+class Container(Shape):
+    name: str
+    image: str
+    state: State
+    last_state: State
+    restarts: int = 0
+    is_init: bool = False
+    is_sidecar: bool = False
+
+    @property
+    def trouble(self) -> Spell | None:
+        """Why this container waits or has failed, unless that is just the normal start-up."""
+        if (waiting := self.state.waiting) and waiting.reason not in ("", "PodInitializing"):
+            return waiting
+        if (ended := self.state.terminated) and ended.exit_code and not self.is_sidecar:
+            return ended
+        return None
+
+
+class PodFacts(Shape):
+    created_at: datetime
+    status: str
+    containers: list[Container]
+    requests: Requests = {}
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    message: str = ""  # why it is not running, in Kubernetes' words
+    ip: str = ""
+    node_ip: str = ""
+    started_at: datetime | None = None
+    terminating: bool = False
+
+    @property
+    def restarts(self) -> int:
+        return sum(container.restarts for container in self.containers)
+
+    @property
+    def finished_at(self) -> datetime | None:
+        ends = (container.state.terminated for container in self.containers)
+        return max((end.finished_at for end in ends if end and end.finished_at), default=None)
+
+
+class PodStatus(Shape):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    pod_ip: str = msgspec.field(default="", name="podIP")
+    host_ip: str = msgspec.field(default="", name="hostIP")
+    start_time: datetime | None = None
+    conditions: list[Condition] = []
+    init_container_statuses: list[ContainerStatus] = []
+    container_statuses: list[ContainerStatus] = []
+
+
+class PodObject(Shape):
+    metadata: Metadata
+    spec: PodSpec
+    status: PodStatus = msgspec.field(default_factory=PodStatus)
+
+    def facts(self) -> PodFacts:
+        containers = [
+            *_containers(self.spec.init_containers, self.status.init_container_statuses, init=True),
+            *_containers(self.spec.containers, self.status.container_statuses, init=False),
+        ]
+        terminating = bool(self.metadata.deletion_timestamp)
+        status, message = self._explain(containers)
+        if terminating and self.status.phase not in ("Succeeded", "Failed"):
+            status = "Terminating"
+        return PodFacts(
+            created_at=self.metadata.creation_timestamp,
+            status=status,
+            containers=containers,
+            requests=self.spec.requests(),
+            labels=self.metadata.labels,
+            annotations={k: v for k, v in self.metadata.annotations.items() if k != LAST_APPLIED},
+            message=message,
+            ip=self.status.pod_ip,
+            node_ip=self.status.host_ip,
+            started_at=self.status.start_time,
+            terminating=terminating,
+        )
+
+    def _explain(self, containers: list[Container]) -> tuple[str, str]:
+        status = self.status
+        if status.reason:
+            return status.reason, status.message
+        for container in containers:
+            if spell := container.trouble:
+                prefix = "Init:" if container.is_init else ""
+                ending = "" if spell.exit_code is None else f"exit code {spell.exit_code}"
+                message = ": ".join(filter(None, [ending, spell.message.strip()]))
+                return prefix + (spell.reason or "Error"), message
+        for condition in status.conditions:
+            if condition.type == "PodScheduled" and condition.status == "False":
+                gated = condition.reason == "SchedulingGated"
+                return condition.reason if gated else status.phase, condition.message
+        steps = [each for each in containers if each.is_init and not each.is_sidecar]
+        done = sum(bool(step.state.terminated) for step in steps)
+        if status.phase == "Pending" and status.init_container_statuses and steps:
+            return (f"Init:{done}/{len(steps)}" if done < len(steps) else "PodInitializing"), ""
+        return "Completed" if status.phase == "Succeeded" else status.phase, ""
+
+
+def _containers(
+    specs: list[ContainerSpec], statuses: list[ContainerStatus], *, init: bool
+) -> list[Container]:
+    by_name = {status.name: status for status in statuses}
+    return [
+        Container(
+            name=spec.name,
+            image=spec.image,
+            state=status.state,
+            last_state=status.last_state,
+            restarts=status.restart_count,
+            is_init=init,
+            is_sidecar=init and spec.restart_policy == "Always",
+        )
+        for spec in specs
+        for status in [by_name.get(spec.name) or ContainerStatus(spec.name)]
+    ]

@@ -1,0 +1,63 @@
+"""What a pod asks of its node, by the scheduler's rules."""
+
+from collections import Counter
+from functools import lru_cache
+
+import msgspec
+from kubernetes.utils.quantity import parse_quantity
+
+from cluster.objects import Shape
+
+Quantity = str | int | float
+Requests = dict[str, float]  # by resource name: cores, bytes or devices
+
+
+class Resources(Shape):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+    def amounts(self) -> Requests:
+        # A limit alone implies an equal request. Pods have it filled in; templates do not.
+        return {name: amount(value) for name, value in (self.limits | self.requests).items()}
+
+
+class ContainerSpec(Shape):
+    name: str = ""
+    image: str = ""
+    resources: Resources = msgspec.field(default_factory=Resources)
+    restart_policy: str = ""
+
+
+class PodSpec(Shape):
+    containers: list[ContainerSpec] = []
+    init_containers: list[ContainerSpec] = []
+    resources: Resources | None = None
+    overhead: dict[str, Quantity] = {}
+    node_name: str = ""
+    priority_class_name: str = ""
+
+    def requests(self) -> Requests:
+        sidecars: Counter[str] = Counter()
+        busiest_init: Counter[str] = Counter()
+        for container in self.init_containers:
+            if container.restart_policy == "Always":
+                sidecars.update(container.resources.amounts())
+            else:
+                busiest_init |= sidecars + Counter(container.resources.amounts())
+        running = sidecars
+        for container in self.containers:
+            running.update(container.resources.amounts())
+        total: Requests = dict(running | busiest_init)
+        if self.resources:
+            total |= {name: amount(value) for name, value in self.resources.requests.items()}
+        for name, value in self.overhead.items():
+            total[name] = total.get(name, 0) + amount(value)
+        return total
+
+
+@lru_cache(maxsize=4096)
+def amount(quantity: Quantity) -> float:
+    value = parse_quantity(quantity)
+    if not value.is_finite():
+        raise ValueError(f"{quantity} is not a quantity")
+    return float(value)

@@ -1,0 +1,106 @@
+"""How the REST API reads JSON, writes JSON, pages and fails. Replies are msgspec structs."""
+
+from typing import IO, Any, Generic, TypeVar
+
+import msgspec
+import pydantic
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import exceptions, pagination, parsers, renderers, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.errors import Refusal
+from core.validation import problems_by_field
+
+T = TypeVar("T")
+
+
+class Reply(msgspec.Struct, rename="camel"):
+    """The base of what the API returns."""
+
+
+class Page(Reply, Generic[T]):
+    next: str | None
+    results: list[T]
+
+
+class Problem(Reply):
+    detail: str
+    errors: dict[str, list[str]] = {}
+
+
+class JsonParser(parsers.JSONParser):
+    def parse(self, stream: IO[Any], *_: object, **__: object) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise exceptions.ParseError(f"The body is larger than {limit:,} bytes.")
+        try:
+            return msgspec.json.decode(body.decode("utf-8-sig"), type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise exceptions.ParseError(f"The body is not a JSON object: {error}") from error
+
+
+class JsonRenderer(renderers.JSONRenderer):
+    def render(self, data: Any, *_: object, **__: object) -> bytes:
+        return b"" if data is None else msgspec.json.encode(data, enc_hook=str)
+
+
+class Paging(pagination.CursorPagination):
+    """Subclasses set `ordering`."""
+
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 10_000
+    offset_cutoff = 1_000_000  # Kubernetes times are whole seconds, so many rows can tie
+
+    def rows(self, queryset: QuerySet[Any, Any], request: Request) -> list[Any]:
+        try:
+            return self.paginate_queryset(queryset, request) or []
+        except ValidationError as error:
+            raise Refusal("This is not a cursor from a `next` link.", field="cursor") from error
+
+    @classmethod
+    def parameters(cls) -> list[OpenApiParameter]:
+        return [
+            OpenApiParameter("page_size", int, description=f"At most {cls.max_page_size:,}."),
+            OpenApiParameter("cursor", str, description="Set by the `next` link."),
+        ]
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Gives every failure the shape of `Problem`."""
+    if isinstance(error, Refusal):
+        errors = {error.field: [str(error)]} if error.field else {}
+        return Response(Problem(str(error), errors), status=error.status)
+    if isinstance(error, pydantic.ValidationError):
+        errors = problems_by_field(error)
+        firsts = (f"{field}: {found[0]}".removeprefix(": ") for field, found in errors.items())
+        return Response(Problem(" ".join(firsts), errors), status=400)
+    response = views.exception_handler(error, context)
+    if response is not None:
+        response.data = Problem(str(response.data["detail"]))
+    return response
+
+
+class ReplySchema(OpenApiSerializerExtension):
+    target_class = Reply
+    match_subclasses = True
+
+    def get_name(self, auto_schema: Any, direction: str) -> str:
+        return self.target.__name__
+
+    def map_serializer(self, auto_schema: Any, direction: str) -> dict[str, Any]:
+        _, schemas = msgspec.json.schema_components(
+            [self.target], ref_template="#/components/schemas/{name}"
+        )
+        own = schemas.pop(self.target.__name__)
+        for name, schema in schemas.items():
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name)
+            auto_schema.registry.register_on_missing(component)
+        return own
