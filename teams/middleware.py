@@ -1,0 +1,21 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpResponseBase
+from django_htmx.http import HttpResponseClientRedirect
+
+from teams.requests import PageRequest
+
+
+class AccessMiddleware(LoginRequiredMiddleware):
+    """Every page needs a user, unless it is marked `login_not_required`."""
+
+    def handle_no_permission(  # type: ignore[override]
+        self, request: PageRequest, view_func: Callable[..., Any]
+    ) -> HttpResponseBase:
+        if request.htmx:  # or the sign-in page would be swapped into a corner of this one
+            page = request.htmx.current_url_abs_path or "/"
+            return HttpResponseClientRedirect(redirect_to_login(page).url)
+        return super().handle_no_permission(request, view_func)

@@ -1,0 +1,128 @@
+"""The base of every socket: it checks who is asking, when it opens and for as long as it lasts."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.http import Http404, HttpRequest, QueryDict
+from django.urls import path
+
+from cluster.notices import Notices
+from core import feeds
+from core.errors import Refusal
+from core.live import hub, next_change
+from core.panels import Panel
+from teams.models import User
+
+RECHECK_SECONDS = 60
+TRY_AGAIN = 1012  # browsers reconnect after this close code
+DENIED = 4403
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
+    channel_layer_alias = "none"  # the hub subscribes once for the whole process
+
+    _task: asyncio.Task[None] | None = None
+
+    @classmethod
+    def at(cls, route: str) -> Any:
+        application: Any = cls.as_asgi()
+        return path(route, application)
+
+    @abstractmethod
+    def authorize(self, user: User, query: QueryDict, **route: Any) -> T:
+        """What this user gets to follow. Raises `Http404` or a `Refusal` if nothing.
+
+        It is called again now and then, and the socket closes if the answer is no longer equal.
+        """
+
+    @abstractmethod
+    async def stream(self, grant: T) -> None:
+        """Sends until it is done or cancelled."""
+
+    async def connect(self) -> None:
+        if checked := await self._check():
+            await self.accept()
+            self._task = asyncio.create_task(self._serve(*checked))
+        else:
+            await self.close()
+
+    async def disconnect(self, code: int) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _serve(self, user: User, grant: T) -> None:
+        streaming = asyncio.create_task(self.stream(grant))
+        guarding = asyncio.create_task(self._guard(user, grant))
+        try:
+            done, _ = await asyncio.wait([streaming, guarding], return_when=asyncio.FIRST_COMPLETED)
+            code = done.pop().result()
+        except OSError:  # the viewer left in the middle of a message
+            return
+        except Exception:
+            logger.exception("The socket at %s failed", self.scope["path"])
+            code = TRY_AGAIN
+        finally:
+            streaming.cancel()
+            guarding.cancel()
+        await self.close(code)
+
+    async def _guard(self, user: User, grant: T) -> int:
+        with hub.listen([user.topic]) as changed:
+            while True:
+                await next_change(changed, patience=RECHECK_SECONDS)
+                checked = await self._check()
+                if checked != (user, grant):
+                    return TRY_AGAIN if checked else DENIED
+
+    @database_sync_to_async
+    def _check(self) -> tuple[User, T] | None:
+        request = HttpRequest()
+        key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+        user = auth.get_user(request)
+        if not isinstance(user, User):
+            return None
+        query = QueryDict(self.scope["query_string"])
+        try:
+            return user, self.authorize(user, query, **self.scope["url_route"]["kwargs"])
+        except (Http404, Refusal):
+            return None
+
+
+class PanelConsumer(GuardedConsumer[list[Panel]]):
+    """Keeps one page's panels current. A slow viewer skips states and delays no one."""
+
+    def panels(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
+        """The page's own panels; every page also has the notices."""
+        return []
+
+    def authorize(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
+        return [*self.panels(user, query, **route), Notices(with_details=user.is_superuser)]
+
+    async def stream(self, grant: list[Panel]) -> None:
+        unsent: dict[Panel, str] = {}
+        ready = asyncio.Event()
+
+        def offer(panel: Panel, html: str) -> None:
+            unsent[panel] = html
+            ready.set()
+
+        with ExitStack() as following:
+            for panel in grant:
+                following.enter_context(feeds.follow(panel, offer))
+            while await ready.wait():
+                ready.clear()
+                while unsent:
+                    await self.send(unsent.popitem()[1])
