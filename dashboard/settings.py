@@ -31,6 +31,7 @@ PROMETHEUS_TOKEN = env.str("GPUDECK_PROMETHEUS_TOKEN", "")
 PROMETHEUS_CA_FILE = env.str("GPUDECK_PROMETHEUS_CA_FILE", "")
 PROMETHEUS_HEADERS = env.json("GPUDECK_PROMETHEUS_HEADERS", {})
 READ_ONLY = env.bool("GPUDECK_READ_ONLY", False)
+IGNORED_OPERATORS = env.list("GPUDECK_IGNORED_OPERATORS", default=[])
 SANDBOX_BANNER = env.bool("GPUDECK_SANDBOX", False)
 CLUSTER_POLL_SECONDS = env.float("GPUDECK_CLUSTER_POLL_SECONDS", 10)
 RECONCILE_SECONDS = env.float("GPUDECK_RECONCILE_SECONDS", 600)
@@ -59,7 +60,8 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.sessions",
-    "django.contrib.staticfiles",
+    "dashboard.apps.StaticFilesConfig",
+    "django.forms",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
@@ -77,6 +79,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "teams.middleware.AccessMiddleware",
+    "dashboard.errors.RefusalMiddleware",
 ]
 
 # Our pages are Jinja2, which renders long tables several times faster. Libraries bring their own
@@ -98,6 +101,8 @@ TEMPLATES = [
     },
 ]
 
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+
 STATIC_URL = "/static/"
 STATIC_ROOT = DATA_DIR / "static"
 STATICFILES_DIRS = list(BASE_DIR.glob("static"))
@@ -106,8 +111,9 @@ STORAGES = {
         "BACKEND": "django.core.files.storage.FileSystemStorage",
         "OPTIONS": {"location": DATA_DIR / "files", "allow_overwrite": True},
     },
-    "staticfiles": {"BACKEND": "dashboard.static_files.StaticFiles"},
+    "staticfiles": {"BACKEND": "servestatic.storage.CompressedStaticFilesStorage"},
 }
+SERVESTATIC_IMMUTABLE_FILE_TEST = r"^/static/vendor/.*\.(css|js)$"  # their folders carry versions
 
 DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
@@ -160,6 +166,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ACCOUNT_ADAPTER = "teams.sign_in.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+CSRF_FAILURE_VIEW = "dashboard.errors.csrf_failure"
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "overview"
 
@@ -185,11 +192,10 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["cluster.rest.JsonParser"],
-    "DEFAULT_RENDERER_CLASSES": ["cluster.rest.JsonRenderer"],
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PARSER_CLASSES": ["core.rest.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["core.rest.JsonRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "cluster.rest.handle_exception",
+    "EXCEPTION_HANDLER": "core.rest.handle_exception",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "GPUDeck",

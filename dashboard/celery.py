@@ -1,0 +1,27 @@
+import os
+from typing import Any
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they load every view, which no task needs
+
+from django.conf import settings
+
+app = Celery("gpudeck")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+
+
+def _every(seconds: float, task: str) -> tuple[str, dict[str, Any]]:
+    # Runs that piled up during an outage expire, rather than all running at its end.
+    return task, {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+
+
+app.conf.beat_schedule = dict(
+    [
+        _every(settings.CLUSTER_POLL_SECONDS, "cluster.tasks.discover"),
+        _every(settings.RECONCILE_SECONDS, "cluster.tasks.reconcile"),
+        _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.finish_submissions"),
+    ]
+)

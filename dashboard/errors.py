@@ -1,0 +1,46 @@
+"""Failures as pages, or as JSON under `/api/`."""
+
+from http import HTTPStatus
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from core.errors import Refusal
+
+
+def _failure(request: HttpRequest, status: HTTPStatus, message: str) -> HttpResponse:
+    if request.path.startswith("/api/v1/"):
+        return JsonResponse({"detail": message, "errors": {}}, status=status)
+    context = {"title": status.phrase.capitalize(), "message": message}
+    if status == HTTPStatus.INTERNAL_SERVER_ERROR:  # the user and the notices need the database
+        return HttpResponse(render_to_string("error.html", context), status=status)
+    return render(request, "error.html", context, status=status)
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return _failure(request, error.status, str(error)) if isinstance(error, Refusal) else None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    too_big = isinstance(exception, RequestDataTooBig)
+    message = "The request is larger than 2.5 MB." if too_big else "The request is malformed."
+    return _failure(request, HTTPStatus.BAD_REQUEST, message)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "This form is too old, or came from another site. Go back, reload and try again."
+    return _failure(request, HTTPStatus.FORBIDDEN, message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "There is nothing at this address, or it belongs to a team that you are not in."
+    return _failure(request, HTTPStatus.NOT_FOUND, message)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    message = "GPUDeck failed, and has logged why. Your jobs are not affected."
+    return _failure(request, HTTPStatus.INTERNAL_SERVER_ERROR, message)

@@ -1,0 +1,58 @@
+"""What every template can use."""
+
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+import jinja2
+from django.conf import settings
+from django.contrib.messages import get_messages
+from django.http import HttpRequest
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone
+
+from cluster.notices import Notices
+from jobs.kinds import BY_TYPE
+from jobs.status import Status
+from teams.models import User
+
+
+def environment(**options: Any) -> jinja2.Environment:
+    options |= {"undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    env = jinja2.Environment(**options)
+    env.globals |= {
+        "url": _url,
+        "static": cache(static),
+        "now": timezone.now,
+        "Status": Status,
+        "kinds_by_type": BY_TYPE,
+        "is_sandbox": settings.SANDBOX_BANNER,
+        "is_read_only": settings.READ_ONLY,
+    }
+    env.filters |= {"duration": _duration, "number": "{:,}".format}
+    return env
+
+
+def page_context(request: HttpRequest) -> dict[str, Any]:
+    user = getattr(request, "user", None)  # an early failure comes before the middleware
+    if not isinstance(user, User):
+        return {}
+    notices = Notices(with_details=user.is_superuser)
+    return {"me": user, "notices": notices, "messages": get_messages(request)}
+
+
+def _url(name: str, *args: object, **query: object) -> str:
+    return reverse(name, args=args, query=query)
+
+
+def _duration(span: timedelta) -> str:
+    """The two largest units, such as `3h 5m`."""
+    minutes, seconds = divmod(max(int(span.total_seconds()), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d {hours}h"
+    if hours:
+        return f"{hours}h {minutes}m"
+    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"

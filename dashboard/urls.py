@@ -1,0 +1,27 @@
+from allauth.account import views as account
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+import jobs.api
+from dashboard import errors, views
+
+api = [
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    *jobs.api.urlpatterns,
+]
+
+urlpatterns = [
+    path("", views.overview, name="overview"),
+    path("jobs/", include("jobs.urls")),
+    path("", include("teams.urls")),
+    path("sign-in/", account.login, name="account_login"),
+    path("sign-out/", account.logout, name="account_logout"),
+    path("deactivated/", account.account_inactive, name="account_inactive"),
+    path("api/", views.api_reference, name="api-reference"),
+    path("api/v1/", include((api, "api"))),
+    path("health", views.health, name="health"),
+]
+
+handler400 = errors.bad_request
+handler404 = errors.not_found
+handler500 = errors.server_error

@@ -1,0 +1,57 @@
+"""What people do to a job. The page and the API both call these; repeating one is harmless."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from cluster.errors import ClusterError
+from cluster.gateway import kubernetes
+from core.errors import Clash, NotAllowed
+from jobs import launch, progress
+from jobs.logs.archive import save_logs
+from jobs.models import Intent, Job
+from teams.models import User
+
+
+def get_job(user: User, job_id: UUID | str) -> Job:
+    """To outsiders, a job does not exist."""
+    return get_object_or_404(Job.objects.visible_to(user.access.scope), pk=job_id)
+
+
+def stop(job: Job, user: User) -> Job:
+    """Saves the logs and removes the job from the cluster. It stays in the list."""
+    _check_control(job, user)
+    return job if job.is_finished else _take_down(job, user)
+
+
+def delete(job: Job, user: User) -> None:
+    """As `stop`, also for a finished job, and lists leave it out. Its page and logs stay."""
+    _check_control(job, user)
+    if not (job.stopped_at or job.removed_at):
+        _take_down(job, user)
+    with progress.editing(job.pk) as current:
+        current.deleted_at = current.deleted_at or timezone.now()
+
+
+def _check_control(job: Job, user: User) -> None:
+    if not user.access.may_control(job.namespace, job.owner_id):
+        raise NotAllowed("Only the job's owner or a team admin may do that.")
+    kubernetes().check_writable()
+
+
+def _take_down(job: Job, user: User) -> Job:
+    if job.intent == Intent.CREATE:
+        raise Clash("This job is still being created. Try again in a moment.")
+    save_logs(job)
+    # The watcher may see the object go before we are back, and should then know why.
+    row = Job.objects.filter(pk=job.pk)
+    row.update(stopped_by=user.username)
+    try:
+        launch.remove_objects(job)
+    except ClusterError:
+        row.filter(removed_at=None).update(stopped_by="")
+        raise
+    with progress.editing(job.pk) as current:
+        current.stopped_at = timezone.now()
+    return current

@@ -1,0 +1,90 @@
+from http import HTTPStatus
+from uuid import UUID
+
+from django.urls import path
+from django.utils import timezone
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from pydantic import ConfigDict, Field
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.queries import Query
+from core.rest import Page, Paging, Problem
+from jobs import actions, submit
+from jobs.kinds import KINDS, parse_spec
+from jobs.queries import JobFilter
+from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
+from teams.requests import ApiRequest
+
+ANY_SPEC = PolymorphicProxySerializer(
+    "JobSpec", {kind.type: kind.spec_type for kind in KINDS}, resource_type_field_name="type"
+)
+
+
+class SubmitQuery(Query):
+    model_config = ConfigDict(extra="forbid")  # a misspelt dryRun must not start a job
+
+    dry_run: bool = Field(False, description="Return the manifests and create nothing.")
+
+
+class JobPage(Page[JobRow]):
+    pass
+
+
+class JobPaging(Paging):
+    ordering = ("-created_at", "-id")
+
+
+class JobsView(APIView):
+    @extend_schema(
+        operation_id="jobs_list",
+        parameters=[*JobFilter.parameters(), *Paging.parameters()],
+        responses={200: JobPage, "4XX": Problem},
+    )
+    def get(self, request: ApiRequest) -> Response:
+        """Lists jobs, the newest first."""
+        jobs = JobFilter.parse(request.query_params).apply(request.user.access.scope)
+        paging, now = JobPaging(), timezone.now()
+        rows = paging.rows(jobs.values_list(*ROW_COLUMNS, named=True), request)
+        return Response(JobPage(paging.get_next_link(), [job_row(row, now) for row in rows]))
+
+    @extend_schema(
+        parameters=SubmitQuery.parameters(),
+        request=ANY_SPEC,
+        responses={201: JobDetail, 200: Preview, "4XX": Problem},
+    )
+    def post(self, request: ApiRequest) -> Response:
+        """Submits a job."""
+        spec = parse_spec(request.data)
+        if SubmitQuery.parse(request.query_params).dry_run:
+            return Response(
+                Preview([body for _, body in submit.plan(spec, request.user).manifests])
+            )
+        return Response(job_detail(submit.submit(spec, request.user)), HTTPStatus.CREATED)
+
+
+class JobView(APIView):
+    @extend_schema(responses={200: JobDetail, "4XX": Problem})
+    def get(self, request: ApiRequest, id: UUID) -> Response:
+        """One job, with its pods, events and manifests."""
+        return Response(job_detail(actions.get_job(request.user, id)))
+
+    @extend_schema(responses={204: None, "4XX": Problem})
+    def delete(self, request: ApiRequest, id: UUID) -> Response:
+        """Saves the logs, removes the job from the cluster, and leaves it out of lists."""
+        actions.delete(actions.get_job(request.user, id), request.user)
+        return Response(status=HTTPStatus.NO_CONTENT)
+
+
+class StopView(APIView):
+    @extend_schema(request=None, responses={200: JobDetail, "4XX": Problem})
+    def post(self, request: ApiRequest, id: UUID) -> Response:
+        """Saves the logs and removes the job from the cluster. It stays in lists as STOPPED."""
+        return Response(job_detail(actions.stop(actions.get_job(request.user, id), request.user)))
+
+
+urlpatterns = [
+    path("jobs/", JobsView.as_view(), name="jobs"),
+    path("jobs/<uuid:id>/", JobView.as_view(), name="job"),
+    path("jobs/<uuid:id>/stop/", StopView.as_view(), name="job-stop"),
+]

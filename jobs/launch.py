@@ -1,0 +1,77 @@
+"""Creates and removes a job's objects. Either can be repeated, and touches only what is ours."""
+
+from contextlib import suppress
+
+from cluster.errors import Conflict, NotFound
+from cluster.gateway import kubernetes
+from cluster.mirrors import registry
+from cluster.models import Source
+from cluster.resources import JsonObject, Resource
+from core.errors import Clash, Refusal
+from jobs import progress
+from jobs.kinds.base import Manifest
+from jobs.models import Intent, Job
+
+JOB_ID_LABEL = "gpudeck.io/job-id"
+
+
+def create_objects(job: Job) -> Job:
+    main, *others = _manifests(job)
+    created = _create(job, main)
+    # Through this, deleting the job with kubectl removes the rest too.
+    owner = {
+        "apiVersion": created["apiVersion"],
+        "kind": created["kind"],
+        "name": job.name,
+        "uid": created["metadata"]["uid"],
+    }
+    for other in others:
+        other.body["metadata"]["ownerReferences"] = [owner]
+        _create(job, other)
+    with progress.editing(job.pk) as current:
+        current.uid = owner["uid"]
+        current.intent = Intent.NONE
+    return current
+
+
+def remove_objects(job: Job) -> None:
+    cluster = kubernetes()
+    if job.uid and not job.removed_at:
+        version = Source.objects.get(name=job.resource).version
+        if version:
+            resource = registry[job.resource].resource_at(version)
+            cluster.delete(resource, job.namespace, job.name, uid=job.uid)
+    # The garbage collector would get there too, but a job of the same name may come at once.
+    for manifest in _manifests(job):
+        if found := _find(job, manifest):
+            metadata = found["metadata"]
+            cluster.delete(manifest.resource, job.namespace, metadata["name"], uid=metadata["uid"])
+
+
+def _manifests(job: Job) -> list[Manifest]:
+    return [Manifest(Resource(**resource), body) for resource, body in job.definition.manifests]
+
+
+def _create(job: Job, manifest: Manifest) -> JsonObject:
+    try:
+        return kubernetes().create(*manifest)
+    except NotFound as error:
+        raise Refusal(str(error), field="namespace") from error
+    except Conflict as error:
+        if found := _find(job, manifest):
+            return found
+        raise Clash(
+            f"The cluster already has a {manifest.resource.kind} named "
+            f"“{manifest.body['metadata']['name']}” in {job.namespace}.",
+            field="name",
+        ) from error
+
+
+def _find(job: Job, manifest: Manifest) -> JsonObject | None:
+    with suppress(NotFound):
+        found = kubernetes().get(
+            manifest.resource, job.namespace, manifest.body["metadata"]["name"]
+        )
+        if found["metadata"].get("labels", {}).get(JOB_ID_LABEL) == str(job.pk):
+            return found
+    return None

@@ -1,0 +1,135 @@
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from cluster.models import Pod, PodQuerySet
+from core.fields import StructField
+from jobs import kinds
+from jobs.kinds.base import Kind
+from jobs.status import FINAL, Report, Status
+from teams.access import Scope
+from teams.models import User
+
+
+class Intent(models.TextChoices):
+    """Work in the cluster that was begun for a job. Celery finishes it if its process died."""
+
+    NONE = ""
+    CREATE = "create"
+    DISCARD = "discard"  # its submission failed, so nothing of it may stay
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, scope: Scope) -> "JobQuerySet":
+        return self.filter(scope.filter()).exclude(intent=Intent.DISCARD)
+
+    def holding_names(self) -> "JobQuerySet":
+        return self.filter(removed_at=None, stopped_at=None).exclude(intent=Intent.DISCARD)
+
+
+class Job(models.Model):
+    """Narrow, because lists scan it. The bulky parts are in `Definition`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    type = models.TextField()
+    namespace = models.TextField()
+    name = models.TextField()
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="jobs")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Its object in the cluster
+    resource = models.TextField()
+    uid = models.TextField(null=True, unique=True)  # noqa: DJ001 - many have none yet
+    report = StructField(Report, default=Report)
+    removed_at = models.DateTimeField(null=True, help_text="When the object was seen to be gone.")
+
+    # What people asked for
+    intent = models.TextField(choices=Intent, default=Intent.NONE)
+    stopped_by = models.TextField()
+    stopped_at = models.DateTimeField(null=True)
+    deleted_at = models.DateTimeField(null=True, help_text="Lists leave it out from then on.")
+
+    # Derived by `jobs.progress` from all of the above and the pods
+    status = models.TextField(choices=Status, default="")
+    reason = models.TextField()
+    requested_gpus = models.IntegerField(default=0)
+    allocated_gpus = models.IntegerField(default=0)
+    chief_name = models.TextField()
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["created_at", "id"]),
+            models.Index(fields=["namespace", "name"]),
+            models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("jobs:detail", args=[self.pk])
+
+    @staticmethod
+    def topic_of(job_id: uuid.UUID) -> str:
+        return f"job/{job_id}"
+
+    @property
+    def kind(self) -> Kind[Any]:
+        return kinds.BY_TYPE[self.type]
+
+    @property
+    def object_kind(self) -> Kind[Any]:
+        """The kind that reads its object, which differs when it runs with no operator."""
+        return kinds.BY_RESOURCE[self.resource]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in FINAL
+
+    @property
+    def duration(self) -> timedelta | None:
+        """From the start of its first container. Waiting is not running."""
+        if self.started_at is None:
+            return None
+        return max((self.finished_at or timezone.now()) - self.started_at, timedelta())
+
+    @property
+    def pods(self) -> PodQuerySet:
+        return Pod.objects.filter(job_id=self.pk)
+
+    def in_rank_order(self, pods: Iterable[Pod]) -> list[Pod]:
+        """The chief first. Of pods that held the same rank, the newest comes first."""
+        newest_first = sorted(pods, key=lambda pod: pod.facts.created_at, reverse=True)
+        return sorted(newest_first, key=lambda pod: self.object_kind.member(pod.facts.labels))
+
+
+class Definition(models.Model):
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True)
+    spec = models.JSONField(null=True, help_text="As submitted; null if it was made elsewhere.")
+    manifests = models.JSONField(default=list, help_text="[resource, body] for what we create.")
+    latest = models.TextField(help_text="The object's JSON as last seen in the cluster.")
+
+    def __str__(self) -> str:
+        return str(self.job)
+
+
+class Transition(models.Model):
+    """Append-only."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="transitions")
+    status = models.TextField(choices=Status)
+    reason = models.TextField()
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.status

@@ -1,0 +1,120 @@
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.db.models import Count, F
+from pydantic import Field
+
+from cluster.events import events_of_job
+from core.panels import Panel
+from jobs.models import Job, JobQuerySet
+from jobs.queries import JobFilter
+from jobs.status import Status
+from nodes.resources import gpu_units
+from teams.access import Scope
+from teams.models import User
+
+ROWS_PER_PAGE = 50
+MOST_PODS = 256
+MOST_EVENTS = 50
+
+ALWAYS_TABBED = (Status.RUNNING, Status.PENDING, Status.SUCCEEDED, Status.FAILED)
+SORTS = {"name": "name", "created": "created_at", "gpus": "requested_gpus"}
+ROW_FIELDS = (
+    *("id", "type", "namespace", "name", "status", "reason", "requested_gpus", "allocated_gpus"),
+    *("created_at", "started_at", "finished_at", "owner__username"),
+)
+
+
+class JobListQuery(JobFilter):
+    sort: Literal["name", "-name", "created", "-created", "gpus", "-gpus"] = "-created"
+    page: Annotated[int, Field(ge=1)] = 1
+
+    @property
+    def ordering(self) -> list[Any]:
+        fields = (F(SORTS[self.sort.lstrip("-")]), F("id"))
+        return [field.desc() if self.sort.startswith("-") else field.asc() for field in fields]
+
+
+def job_rows(jobs: JobQuerySet) -> list[Any]:
+    """What `jobs/table.html` shows. Tuples, because model instances cost three times as much."""
+    return list(jobs.values_list(*ROW_FIELDS, named=True))
+
+
+@dataclass(frozen=True)
+class JobList(Panel):
+    template = "jobs/panels/list.html"
+
+    scope: Scope
+    query: JobListQuery
+
+    def topics(self) -> set[str]:
+        return self.scope.topics("jobs")
+
+    def context(self) -> dict[str, Any]:
+        query = self.query
+        by_status = query.any_status(self.scope).values_list("status").annotate(jobs=Count("*"))
+        counts = Counter(dict(by_status))
+        total = counts[query.status] if query.status else counts.total()
+        page = Paginator(range(total), ROWS_PER_PAGE).get_page(query.page)
+        first = (page.number - 1) * ROWS_PER_PAGE
+        jobs = query.apply(self.scope).order_by(*query.ordering)[first : first + ROWS_PER_PAGE]
+        return {
+            "query": query,
+            "counts": counts,
+            "tabs": [s for s in Status if counts[s] or s in ALWAYS_TABBED or s == query.status],
+            "page": page,
+            "rows": job_rows(jobs),
+        }
+
+
+@dataclass(frozen=True)
+class OneJobPanel(Panel):
+    job_id: UUID
+
+    def topics(self) -> set[str]:
+        return {Job.topic_of(self.job_id)}
+
+
+@dataclass(frozen=True)
+class JobSummary(OneJobPanel):
+    template = "jobs/panels/summary.html"
+
+    with_actions: bool
+
+    @classmethod
+    def of(cls, job: Job, user: User) -> Self:
+        may_control = user.access.may_control(job.namespace, job.owner_id)
+        return cls(job.pk, may_control and not settings.READ_ONLY)
+
+    def context(self) -> dict[str, Any]:
+        return {"job": Job.objects.select_related("owner").get(pk=self.job_id)}
+
+
+@dataclass(frozen=True)
+class JobPods(OneJobPanel):
+    template = "jobs/panels/pods.html"
+
+    def context(self) -> dict[str, Any]:
+        job = Job.objects.get(pk=self.job_id)
+        pods = job.in_rank_order(job.pods)
+        return {"job": job, "pods": pods[:MOST_PODS], "total": len(pods), "gpu_units": gpu_units}
+
+
+@dataclass(frozen=True)
+class JobEvents(OneJobPanel):
+    template = "jobs/panels/events.html"
+
+    def context(self) -> dict[str, Any]:
+        return {"events": list(events_of_job(self.job_id)[:MOST_EVENTS]), "limit": MOST_EVENTS}
+
+
+def job_panels(job: Job, user: User) -> dict[str, Panel]:
+    return {
+        "summary": JobSummary.of(job, user),
+        "pods": JobPods(job.pk),
+        "events": JobEvents(job.pk),
+    }

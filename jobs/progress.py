@@ -1,0 +1,111 @@
+"""Keeps what is derived about a job in step with its object, its pods and what people did."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils import timezone
+
+from cluster.models import Event, Pod
+from cluster.signals import events_changed, pods_changed
+from core import live
+from core.db import upsert
+from jobs.models import Job, Transition
+from jobs.signals import transitioned
+from jobs.status import Status
+from jobs.verdict import judge
+from nodes.resources import gpu_units
+from teams.access import topics_for
+
+REASON_LIMIT = 500
+
+
+@contextmanager
+def editing(job_id: UUID) -> Iterator[Job]:
+    """Yields the locked row, then saves it with all that follows from the changes."""
+    with transaction.atomic():
+        job = Job.objects.select_for_update().get(pk=job_id)
+        yield job
+        save([job])
+
+
+def save(jobs: Collection[Job]) -> None:
+    """Derives, stores and announces jobs. Call it in a transaction, with new or locked rows."""
+    if not jobs:
+        return
+    pods_by_job = defaultdict(list)
+    for pod in Pod.objects.filter(job_id__in=[job.pk for job in jobs]):
+        pods_by_job[pod.job_id].append(pod)
+    warnings = _latest_warnings(jobs)
+    transitions = []
+    for job in jobs:
+        previous = job.status
+        _derive(job, job.in_rank_order(pods_by_job[job.pk]), warnings.get(job.uid or "", ""))
+        if job.status != previous:
+            at = job.finished_at or timezone.now()
+            transitions.append(Transition(job=job, status=job.status, reason=job.reason, at=at))
+    upsert(Job, list(jobs))
+    if transitions:
+        transitioned.send(Job, transitions=Transition.objects.bulk_create(transitions))
+    announce(jobs)
+
+
+def announce(jobs: Collection[Job]) -> None:
+    lists = [topic for job in jobs for topic in topics_for("jobs", job.namespace)]
+    live.publish([*lists, *(Job.topic_of(job.pk) for job in jobs)])
+
+
+def _derive(job: Job, pods: list[Pod], warning: str) -> None:
+    status, reason = judge(job, pods, warning)
+    job.status = status
+    job.reason = " ".join(reason.replace("\0", "").split())[:REASON_LIMIT]
+    job.requested_gpus = job.report.requested_gpus
+    job.allocated_gpus = sum(gpu_units(pod.facts.requests) for pod in pods if pod.holds_requests)
+    job.chief_name = pods[0].name if pods else ""
+    job.started_at = job.started_at or min(_container_starts(pods), default=None)
+    if not job.started_at and not pods and status in (Status.SUCCEEDED, Status.FAILED):
+        job.started_at = job.report.started_at  # its pods were gone before we saw them
+    if status == Status.STOPPED:
+        job.finished_at = job.finished_at or job.stopped_at or job.removed_at
+    elif status.is_final:
+        job.finished_at = job.report.finished_at or job.finished_at or timezone.now()
+    else:
+        job.finished_at = None
+
+
+def _container_starts(pods: list[Pod]) -> Iterator[datetime]:
+    for pod in pods:
+        for container in pod.facts.containers:
+            spell = container.last_state.terminated or container.state.terminated
+            spell = spell or container.state.running
+            # A container that could not be started reports the year 1970.
+            if spell and spell.started_at and spell.started_at.timestamp() > 0:
+                yield spell.started_at
+
+
+def _latest_warnings(jobs: Iterable[Job]) -> dict[str, str]:
+    uids = [job.uid for job in jobs if job.uid and not job.report.status.is_final]
+    events = Event.objects.filter(subject_uid__in=uids, is_warning=True).order_by("last_seen_at")
+    return dict(events.values_list("subject_uid", "message"))
+
+
+def refresh(job_ids: Collection[UUID]) -> None:
+    save(list(Job.objects.select_for_update().filter(pk__in=job_ids).order_by("pk")))
+
+
+@receiver(pods_changed)
+def _follow_pods(pods: list[Pod], **_: Any) -> None:
+    refresh({pod.job_id for pod in pods if pod.job_id})
+
+
+@receiver(events_changed)
+def _follow_events(job_ids: set[UUID], **_: Any) -> None:
+    # Only a waiting job takes its reason from events; the others' pages just list them.
+    waiting = Job.objects.filter(pk__in=job_ids, status=Status.PENDING)
+    refresh(list(waiting.values_list("pk", flat=True)))
+    live.publish(map(Job.topic_of, job_ids))

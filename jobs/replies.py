@@ -1,0 +1,137 @@
+"""Jobs as the API returns them, under Arena's names where it has one."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.utils import timezone
+
+from cluster.events import events_of_job
+from cluster.models import Pod
+from cluster.resources import JsonObject
+from core.rest import Reply
+from jobs.manifests import manifests_of
+from jobs.models import Job
+from jobs.status import Status
+from nodes.resources import gpu_units
+
+
+class JobRow(Reply):
+    id: UUID
+    uuid: str | None  # Kubernetes' UID
+    type: str
+    namespace: str
+    name: str
+    owner: str | None
+    status: Status
+    reason: str
+    request_gpus: int = msgspec.field(name="requestGPUs")
+    allocated_gpus: int = msgspec.field(name="allocatedGPUs")
+    chief_name: str
+    creation_timestamp: int
+    started_at: datetime | None
+    finished_at: datetime | None
+    duration: str
+
+
+ROW_COLUMNS = (
+    *("id", "uid", "type", "namespace", "name", "owner__username", "status", "reason"),
+    *("requested_gpus", "allocated_gpus", "chief_name", "created_at", "started_at", "finished_at"),
+)
+
+
+def job_row(columns: tuple[Any, ...], now: datetime) -> JobRow:
+    *same, created, started, finished = columns
+    seconds = _seconds(started, finished or now) if started else "0s"
+    return JobRow(*same, int(created.timestamp()), started, finished, seconds)  # type: ignore[call-arg]
+
+
+def _seconds(start: datetime, end: datetime) -> str:
+    return f"{max(int((end - start).total_seconds()), 0)}s"
+
+
+class Instance(Reply):
+    name: str
+    role: str
+    index: int
+    chief: bool
+    status: str
+    message: str
+    restarts: int
+    containers: list[str]
+    ip: str
+    node: str
+    node_ip: str = msgspec.field(name="nodeIP")
+    request_gpus: int = msgspec.field(name="requestGPUs")
+    creation_timestamp: int
+    age: str
+
+
+class JobEvent(Reply):
+    type: str
+    reason: str
+    message: str
+    object: str
+    count: int
+    last_timestamp: datetime
+
+
+class JobDetail(JobRow):
+    priority: str
+    deleted_at: datetime | None
+    instances: list[Instance]
+    events: list[JobEvent]
+    spec: JsonObject | None
+    manifests: list[JsonObject]
+    diagnosis: None = None
+
+
+class Preview(Reply):
+    manifests: list[JsonObject]
+    fit: None = None
+
+
+def job_detail(job: Job) -> JobDetail:
+    now = timezone.now()
+    row = job_row(Job.objects.values_list(*ROW_COLUMNS).get(pk=job.pk), now)
+    return JobDetail(
+        **msgspec.structs.asdict(row),
+        priority=job.report.priority,
+        deleted_at=job.deleted_at,
+        instances=[_instance(job, pod, now) for pod in job.in_rank_order(job.pods)],
+        events=[
+            JobEvent(
+                type="Warning" if event.is_warning else "Normal",
+                reason=event.reason,
+                message=event.message,
+                object=f"{event.subject_kind}/{event.subject_name}",
+                count=event.count,
+                last_timestamp=event.last_seen_at,
+            )
+            for event in events_of_job(job.pk)
+        ],
+        spec=job.definition.spec,
+        manifests=manifests_of(job),
+    )
+
+
+def _instance(job: Job, pod: Pod, now: datetime) -> Instance:
+    facts = pod.facts
+    member = job.object_kind.member(facts.labels)
+    return Instance(
+        name=pod.name,
+        role=member.role,
+        index=member.number,
+        chief=pod.name == job.chief_name,
+        status=pod.status,
+        message=facts.message,
+        restarts=facts.restarts,
+        containers=[container.name for container in facts.containers],
+        ip=facts.ip,
+        node=pod.node_name,
+        node_ip=facts.node_ip,
+        request_gpus=gpu_units(facts.requests),
+        creation_timestamp=int(facts.created_at.timestamp()),
+        age=_seconds(facts.created_at, now),
+    )

@@ -1,0 +1,95 @@
+"""The one way in: every route to a new job ends in `submit`."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+
+from cluster.errors import ClusterError
+from cluster.gateway import kubernetes
+from cluster.models import Source
+from core.errors import Clash, NotAllowed, Refusal
+from jobs import kinds, launch, progress
+from jobs.kinds.base import Manifest, Site
+from jobs.kinds.spec import JobSpec
+from jobs.models import Definition, Intent, Job
+from jobs.status import Report
+from teams.models import User
+
+PREVIEW_ID = UUID(int=0)
+
+
+class Plan(NamedTuple):
+    manifests: list[Manifest]
+    report: Report
+
+
+class NameTaken(Clash):
+    def __init__(self, holder: Job) -> None:
+        super().__init__(
+            f"{holder.namespace} already has a job named “{holder.name}”. "
+            "Choose another name, or delete that job first.",
+            field="name",
+        )
+        self.holder = holder
+
+
+def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
+    """What submitting would create. It calls nothing and changes nothing."""
+    if not user.access.may_submit_to(spec.namespace):
+        raise NotAllowed(f"You may not submit jobs to {spec.namespace}.", field="namespace")
+    served = Source.objects.exclude(name__in=settings.IGNORED_OPERATORS).served_versions()
+    site = Site(labels={launch.JOB_ID_LABEL: str(job_id)}, served=served)
+    manifests = kinds.BY_TYPE[spec.type].build(spec, site)
+    resource, body = manifests[0]
+    asked = kinds.BY_RESOURCE[resource.name].report(body)
+    return Plan(manifests, msgspec.structs.replace(asked, status=Report().status))
+
+
+def submit(spec: JobSpec, user: User) -> Job:
+    """Returns a job whose objects all exist, or raises a `Refusal` and leaves nothing behind."""
+    job_id = uuid4()
+    planned = plan(spec, user, job_id)
+    kubernetes().check_writable()
+    job = _record(job_id, spec, user, planned)
+    try:
+        return launch.create_objects(job)
+    except Refusal:
+        with progress.editing(job.pk) as failed:
+            failed.intent = Intent.DISCARD
+        with suppress(ClusterError):  # Celery tries again
+            launch.remove_objects(failed)
+        raise
+
+
+@transaction.atomic
+def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
+    """The row comes first, so that no object can exist without our knowing whose it is."""
+    User.objects.select_for_update().get(pk=user.pk)  # a double click takes turns
+    if (
+        holder := Job.objects.holding_names()
+        .filter(namespace=spec.namespace, name=spec.name)
+        .first()
+    ):
+        raise NameTaken(holder)
+    job = Job(
+        id=job_id,
+        type=spec.type,
+        namespace=spec.namespace,
+        name=spec.name,
+        owner=user,
+        resource=planned.manifests[0].resource.name,
+        report=planned.report,
+        intent=Intent.CREATE,
+    )
+    progress.save([job])
+    Definition.objects.create(
+        job=job,
+        spec=spec.model_dump(mode="json"),
+        manifests=[(asdict(resource), body) for resource, body in planned.manifests],
+    )
+    return job

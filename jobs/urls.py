@@ -1,0 +1,15 @@
+from django.urls import path
+
+from jobs import views
+
+app_name = "jobs"
+urlpatterns = [
+    path("", views.job_list, name="list"),
+    path("new/", views.new, name="new"),
+    path("new/retype/", views.retype, name="retype"),
+    path("new/preview/", views.preview, name="preview"),
+    path("<uuid:job_id>/", views.detail, name="detail"),
+    path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),
+    path("<uuid:job_id>/stop/", views.stop, name="stop"),
+    path("<uuid:job_id>/delete/", views.delete, name="delete"),
+]

@@ -1,0 +1,118 @@
+from datetime import timedelta
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from cluster.errors import ClusterError
+from cluster.namespaces import namespace_names
+from core.errors import Clash, Refusal
+from jobs import actions, submit
+from jobs.forms import SpecForm
+from jobs.kinds import KINDS, kind_named
+from jobs.kinds.spec import JobSpec
+from jobs.manifests import as_yaml, manifests_of
+from jobs.models import Job
+from jobs.panels import JobList, JobListQuery, job_panels
+from teams.models import User
+from teams.requests import PageRequest
+
+DOUBLE_CLICK = timedelta(seconds=10)
+
+
+@require_safe
+def job_list(request: PageRequest) -> HttpResponse:
+    scope, query = request.user.access.scope, JobListQuery.parse(request.GET)
+    namespaces = namespace_names() if scope.everything else sorted(scope.namespaces)
+    context = {"jobs": JobList(scope, query), "query": query, "namespaces": namespaces}
+    return render(request, "jobs/list.html", context)
+
+
+@require_safe
+def detail(request: PageRequest, job_id: UUID) -> HttpResponse:
+    job = actions.get_job(request.user, job_id)
+    return render(request, "jobs/detail.html", {"job": job, **job_panels(job, request.user)})
+
+
+@require_safe
+def manifest(request: PageRequest, job_id: UUID) -> HttpResponse:
+    job = actions.get_job(request.user, job_id)
+    return render(request, "jobs/manifest.html", {"yaml": as_yaml(manifests_of(job))})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: PageRequest) -> HttpResponse:
+    form = _spec_form(request)
+    if form.is_valid():
+        try:
+            return redirect(_submit_once(form.spec, request.user))
+        except Refusal as refusal:
+            form.refuse(refusal)
+    return render(request, "jobs/new.html", {"form": form}, status=400 if form.is_bound else 200)
+
+
+@require_POST
+def retype(request: PageRequest) -> HttpResponse:
+    """The form of another kind, with what was typed so far and no complaints yet."""
+    typed = _spec_form(request)
+    form = SpecForm(typed.kind, request.user, initial=typed.entries())
+    return render(request, "jobs/new.html", {"form": form})
+
+
+@require_POST
+def preview(request: PageRequest) -> HttpResponse:
+    form = _spec_form(request)
+    context: dict[str, object] = {"form": form}
+    if form.is_valid():
+        try:
+            manifests, report = submit.plan(form.spec, request.user)
+            context |= {
+                "report": report,
+                "creates": [resource.kind for resource, _ in manifests],
+                "yaml": as_yaml(body for _, body in manifests),
+            }
+        except Refusal as refusal:
+            form.refuse(refusal)
+    return render(request, "jobs/preview.html", context)
+
+
+@require_POST
+def stop(request: PageRequest, job_id: UUID) -> HttpResponse:
+    job = actions.get_job(request.user, job_id)
+    try:
+        actions.stop(job, request.user)
+    except (ClusterError, Clash) as error:
+        messages.error(request, f"Could not stop {job.name}. {error}")
+    return redirect(job)
+
+
+@require_POST
+def delete(request: PageRequest, job_id: UUID) -> HttpResponse:
+    job = actions.get_job(request.user, job_id)
+    try:
+        actions.delete(job, request.user)
+    except (ClusterError, Clash) as error:
+        messages.error(request, f"Could not delete {job.name}. {error}")
+        return redirect(job)
+    messages.success(request, f"Deleted {job.name}. Its record and logs are under “Deleted”.")
+    return redirect("jobs:list")
+
+
+def _spec_form(request: PageRequest) -> SpecForm:
+    kind = kind_named((request.POST or request.GET).get("type", KINDS[0].type))
+    initial = {"namespace": request.GET.get("namespace")}
+    return SpecForm(kind, request.user, request.POST or None, initial=initial)
+
+
+def _submit_once(spec: JobSpec, user: User) -> Job:
+    try:
+        return submit.submit(spec, user)
+    except submit.NameTaken as taken:
+        twin = taken.holder
+        is_fresh = twin.owner_id == user.pk and timezone.now() - twin.created_at < DOUBLE_CLICK
+        if is_fresh and twin.definition.spec == spec.model_dump(mode="json"):
+            return twin
+        raise

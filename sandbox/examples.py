@@ -1,0 +1,63 @@
+"""Two example teams with a few small jobs, so that the first page has something to show."""
+
+from contextlib import suppress
+from textwrap import dedent
+
+from cluster.errors import Conflict
+from cluster.gateway import kubernetes
+from cluster.resources import NAMESPACES
+from jobs.kinds import parse_spec
+from jobs.kinds.batch import JOBS
+from jobs.submit import submit
+from sandbox import holders
+from teams.access import Role
+from teams.models import Team, User
+from teams.sign_in import first_admin
+
+TRAIN = """\
+    python -u - <<'END'
+    import itertools, math, os, random, time
+    print(f"rank {os.environ['RANK']} of {os.environ['WORLD_SIZE']} is ready")
+    for step in itertools.islice(itertools.count(1), int(os.environ["STEPS"])):
+        loss = 0.3 + 2 / math.sqrt(step) + random.gauss(0, 0.01)
+        print(f"step {step:>6}  loss \\033[36m{loss:.4f}\\033[0m")
+        time.sleep(float(os.environ["SECONDS_PER_STEP"]))
+    print("\\033[32mdone\\033[0m")
+    END
+    """
+FAIL = """python -c 'print("loading the config"); {"lr": 3e-4}["batch_size"]'"""
+IDLE = "echo 0 > /tmp/gpu-utilization; echo 'waiting for input'; sleep infinity"
+
+LONG = {"command": dedent(TRAIN), "envs": {"STEPS": 1_000_000, "SECONDS_PER_STEP": 5}}
+SHORT = {"command": dedent(TRAIN), "envs": {"STEPS": 20, "SECONDS_PER_STEP": 0.2}}
+
+JOBS_BY_TEAM = {
+    "example-vision": [
+        {"name": "resnet-smoke-test", "gpuCount": 1, **SHORT},
+        {"name": "resnet-training", "workers": 2, "gpuCount": 4, **LONG},
+        {"name": "segmenter-bad-config", "gpuCount": 1, "command": FAIL},
+    ],
+    "example-language": [
+        {"name": "llm-finetune", "workers": 2, "gpuCount": 2, **LONG},
+        {"name": "llm-too-big-for-a-node", "gpuCount": 16, **LONG},
+        {"name": "idle-experiment", "type": "job", "gpuCount": 2, "command": IDLE},
+    ],
+}
+
+
+def create() -> None:
+    """Does nothing once there are teams, so that deleted examples stay deleted."""
+    if Team.objects.exists():
+        return
+    for name, specs in JOBS_BY_TEAM.items():
+        with suppress(Conflict):
+            kubernetes().create(NAMESPACES, NAMESPACES.manifest({"name": name}))
+        team = Team.objects.create(name=name, namespace=name)
+        researcher = User.objects.create_user(f"{name}-user")
+        team.memberships.create(user=researcher, role=Role.MEMBER)
+        team.memberships.create(user=first_admin(), role=Role.ADMIN)
+        for spec in specs:
+            common = {"type": "pytorchjob", "namespace": name, "image": "python:3.12"}
+            submit(parse_spec(common | spec), researcher)
+    for manifest in holders.manifests(name):
+        kubernetes().create(JOBS, manifest)

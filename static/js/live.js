@@ -1,0 +1,41 @@
+// Applies what the page's socket sends without disturbing the reader.
+
+const DENIED = 4403;
+
+htmx.config.wsReconnectDelay = (attempt) => Math.min(2 ** attempt, 10) * (250 + 250 * Math.random());
+
+// Whether a section is unfolded is the reader's choice, not the server's.
+Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
+
+// An element that the reader is selecting text in keeps its update until the selection ends.
+const heldBack = new Map();
+const hasSelection = (element) => !getSelection().isCollapsed && getSelection().containsNode(element, true);
+
+addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  heldBack.delete(detail.target);
+  if (!hasSelection(detail.target)) return;
+  heldBack.set(detail.target, detail.fragment.firstElementChild);
+  detail.shouldSwap = false;
+});
+document.addEventListener("selectionchange", () => {
+  for (const [element, update] of heldBack) {
+    if (hasSelection(element)) continue;
+    heldBack.delete(element);
+    Idiomorph.morph(element, update);
+    element.dispatchEvent(new CustomEvent("htmx:oobAfterSwap", { bubbles: true }));
+  }
+});
+
+function retitle() {
+  const title = document.querySelector("main [data-title]")?.dataset.title;
+  if (title) document.title = `${title} · GPUDeck`;
+}
+addEventListener("htmx:oobAfterSwap", retitle);
+retitle();
+
+const offline = document.getElementById("offline");
+addEventListener("htmx:wsOpen", () => (offline.hidden = true));
+addEventListener("htmx:wsClose", ({ detail }) => {
+  offline.hidden = false;
+  if (detail.event.code === DENIED) location.reload();
+});

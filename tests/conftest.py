@@ -1,0 +1,173 @@
+"""One real `gpudeck up` serves the whole session, and this process shares its database.
+
+Nothing is rolled back between tests: each works in a team and a namespace of its own.
+"""
+
+import os
+import shutil
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.test import override_settings
+from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import expect, sync_playwright
+
+from cluster.errors import NotFound
+from cluster.gateway import kubernetes
+from cluster.resources import NAMESPACES, PODS, Resource
+from jobs.kinds.batch import JOBS
+from teams.access import Role
+from teams.models import Team, User
+from tests.support.people import Person, unique
+from tests.support.stack import running
+from tests.support.waiting import eventually
+
+SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
+
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright's sync API keeps an event loop running
+hypothesis_settings.register_profile("fixed", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("fixed")
+expect.set_options(timeout=30_000)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shared", type=Path, help="a folder of upstream CRDs and samples")
+
+
+@pytest.fixture(scope="session")
+def shared(request):
+    folder = request.config.getoption("--shared")
+    if folder is None:
+        pytest.skip("needs --shared")
+    assert (folder / "samples").is_dir(), f"{folder} has no samples"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def stack(django_db_blocker):
+    with running(settings.DATA_DIR) as stack, django_db_blocker.unblock():
+        recorded = stack.environment
+        redis = recorded["REDIS_URL"]
+        with override_settings(
+            KUBECONFIG=stack.kubeconfig,
+            PROMETHEUS_URL=recorded["GPUDECK_PROMETHEUS_URL"],
+            REDIS_URL=redis,
+            CACHES={"default": {**settings.CACHES["default"], "LOCATION": redis}},
+            CHANNEL_LAYERS={
+                "default": {**settings.CHANNEL_LAYERS["default"], "CONFIG": {"hosts": [redis]}}
+            },
+        ):
+            yield stack
+
+
+@pytest.fixture(scope="session")
+def kube(stack):
+    """The sandbox's API server, as its admin."""
+    return kubernetes()
+
+
+@pytest.fixture
+def person(stack):
+    """Makes a `Person` out of a new user."""
+    with ExitStack() as cleanup:
+
+        def make(name, **fields):
+            user = User.objects.create_user(f"{name}-{unique()}", **fields)
+            return Person(user, stack.url, cleanup)
+
+        yield make
+
+
+class Cast:
+    """A team, and the people around it. Each is made when first asked for."""
+
+    def __init__(self, namespace, person):
+        self.namespace = namespace
+        self.row = Team.objects.create(name=namespace, namespace=namespace)
+        self._person = person
+
+    member = cached_property(lambda self: self._join("member", Role.MEMBER))
+    teammate = cached_property(lambda self: self._join("teammate", Role.MEMBER))
+    viewer = cached_property(lambda self: self._join("viewer", Role.VIEWER))
+    lead = cached_property(lambda self: self._join("lead", Role.ADMIN))
+    outsider = cached_property(lambda self: self._person("outsider"))
+    admin = cached_property(lambda self: self._person("admin", is_superuser=True))
+
+    def submit(self, **spec):
+        return self.member.submit(self.namespace, **spec)
+
+    def _join(self, name, role):
+        joiner = self._person(name)
+        self.row.memberships.create(user=joiner.user, role=role)
+        return joiner
+
+
+@pytest.fixture
+def make_team(kube, person):
+    namespaces = []
+
+    def has_service_account(namespace):
+        try:
+            return kube.get(SERVICE_ACCOUNTS, namespace, "default")
+        except NotFound:
+            return None
+
+    def make():
+        namespace = f"team-{unique()}"
+        kube.create(NAMESPACES, NAMESPACES.manifest({"name": namespace}))
+        namespaces.append(namespace)
+        eventually(lambda: has_service_account(namespace))
+        return Cast(namespace, person)
+
+    yield make
+    at_once = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+    for namespace in namespaces:  # so that the next test finds the GPUs free
+        for resource in (JOBS, PODS):
+            kube.json("DELETE", resource.path(namespace), body=at_once)
+
+
+@pytest.fixture
+def team(make_team):
+    return make_team()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def browse(browser, stack):
+    """Opens a tab, signed in as a `Person` if one is given. A console error fails the test."""
+    errors = []
+
+    def note(message):
+        # The browser also logs the 4xx of a page that rightly refuses something.
+        if (
+            message.type == "error"
+            and "the server responded with a status of 4" not in message.text
+        ):
+            errors.append(message.text)
+
+    with ExitStack() as cleanup:
+
+        def open_tab(who=None, path="/"):
+            context = browser.new_context(
+                base_url=stack.url, viewport={"width": 1440, "height": 900}
+            )
+            cleanup.callback(context.close)
+            if who:
+                cookie = {"name": settings.SESSION_COOKIE_NAME, "value": who.session_key}
+                context.add_cookies([{**cookie, "url": stack.url}])
+            page = context.new_page()
+            page.on("console", note)
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.goto(path)
+            return page
+
+        yield open_tab
+        assert errors == []
