@@ -1,0 +1,74 @@
+"""Pinned programs from conda-forge, kept in one cache for all of a user's data folders."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from launcher.errors import LaunchError
+
+CHANNEL = "conda-forge"
+KUBERNETES = "1.34.3"
+PACKAGES = {
+    "bwrap": ("bubblewrap", "0.11.1"),
+    "etcd": ("etcd", "3.4.16"),
+    "kube-apiserver": ("kubernetes-server", KUBERNETES),
+    "kube-controller-manager": ("kubernetes-server", KUBERNETES),
+    "kube-scheduler": ("kubernetes-server", KUBERNETES),
+    "kubectl": ("kubernetes-client", KUBERNETES),
+    "prometheus": ("prometheus", "2.34.0"),
+    "redis-server": ("redis-server", "8.8.0"),
+}
+
+
+class MissingProgramError(LaunchError):
+    """Neither conda-forge nor PATH has the program for this machine."""
+
+
+def find(program: str) -> Path:
+    """Returns the program's path, downloading it on first use."""
+    package, version = PACKAGES[program]
+    cache = platformdirs.user_cache_path("gpudeck", ensure_exists=True)
+    prefix = cache / f"{package}-{version}"
+    outcome = prefix / "outcome"
+    with FileLock(cache / f"{package}.lock"):
+        if not outcome.exists():
+            installed = asyncio.run(_install(package, version, prefix))
+            prefix.mkdir(exist_ok=True)
+            outcome.write_text("installed" if installed else "no build")
+        if outcome.read_text() == "installed":
+            return prefix / "bin" / program
+        if path := shutil.which(program):
+            return Path(path)
+        outcome.unlink()
+    raise MissingProgramError(
+        f"{CHANNEL} has no {package} {version} for this machine: install {program} on PATH."
+    )
+
+
+async def _install(package: str, version: str, prefix: Path) -> bool:
+    """Returns False where there is no build for this platform."""
+    import rattler  # A large library that only a first start needs.
+    from rattler import exceptions
+
+    print(f"Downloading {package} {version}", file=sys.stderr, flush=True)
+    downloads = prefix.parent / "downloads"
+    try:
+        records = await rattler.solve(
+            [CHANNEL],
+            [f"{package}=={version}"],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records, prefix, cache_dir=downloads, show_progress=sys.stderr.isatty()
+        )
+    except exceptions.SolverError:
+        return False
+    except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
+        reason = str(error).partition("\n")[0]
+        raise LaunchError(f"Could not download {package} from {CHANNEL}: {reason}.") from error
+    return True

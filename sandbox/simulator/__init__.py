@@ -1,0 +1,1 @@
+"""One asyncio process that plays the kubelet, device plugin and exporter of every node."""
