@@ -6,16 +6,15 @@ from collections import ChainMap
 from pathlib import Path
 
 import environ
-import platformdirs
 from csp.constants import NONE, SELF
 
-from dashboard.data_folder import read_secret_key
+from dashboard import data_folder
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = Path(os.getenv("GPUDECK_DATA_DIR") or platformdirs.user_data_dir("gpudeck")).resolve()
+DATA_DIR = data_folder.locate()
 
 # `gpudeck up` records its variables here, so that other commands reach what it started.
-RUNNING_FILE = DATA_DIR / "running.json"
+RUNNING_FILE = DATA_DIR / data_folder.RUNNING_FILE
 
 env = environ.Env()
 env.ENVIRON = ChainMap(
@@ -41,7 +40,7 @@ WATCH_SECONDS = env.int("GPUDECK_WATCH_SECONDS", 20)
 # Django
 
 DEBUG = False
-SECRET_KEY = env.str("GPUDECK_SECRET_KEY", "") or read_secret_key(DATA_DIR)
+SECRET_KEY = env.str("GPUDECK_SECRET_KEY", "") or data_folder.read_secret_key(DATA_DIR)
 ALLOWED_HOSTS = env.list("GPUDECK_ALLOWED_HOSTS", default=["localhost", "127.0.0.1"])
 ROOT_URLCONF = "dashboard.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

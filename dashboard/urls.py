@@ -1,12 +1,13 @@
 from allauth.account import views as account
 from django.urls import include, path
-from drf_spectacular.views import SpectacularJSONAPIView
+from drf_spectacular.views import SpectacularAPIView
 
 import jobs.api
+from core.rest import JsonRenderer
 from dashboard import errors, views
 
 api = [
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
     *jobs.api.urlpatterns,
 ]
 

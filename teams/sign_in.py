@@ -3,14 +3,13 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django.contrib.auth.signals import user_logged_out
 from django.contrib.auth.tokens import default_token_generator
-from django.dispatch import receiver
 from django.http import HttpRequest
 from django.urls import reverse
 
 from core import live
 from teams.models import User
+from teams.requests import PageRequest
 
 FIRST_ADMIN = "admin"
 
@@ -18,6 +17,11 @@ FIRST_ADMIN = "admin"
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def logout(self, request: PageRequest) -> None:
+        topic = request.user.topic
+        super().logout(request)
+        live.publish([topic])  # only now will its sockets find the session gone
 
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         """Signing in and out is evident without a message."""
@@ -52,9 +56,3 @@ def _renew_secret(user: User) -> bool:
     before = user.password
     user.set_unusable_password()
     return bool(User.objects.filter(pk=user.pk, password=before).update(password=user.password))
-
-
-@receiver(user_logged_out)
-def _end_sockets(user: User | None, **_: Any) -> None:
-    if user:
-        live.publish([user.topic])

@@ -62,6 +62,13 @@ class Person:
     def job(self, job):
         return self.api.get(f"jobs/{job['id']}/").raise_for_status().json()
 
+    def jobs(self, **filters):
+        return self.api.get("jobs/", params=filters).raise_for_status().json()["results"]
+
+    def find(self, namespace, name):
+        """Waits for a job that was made elsewhere."""
+        return eventually(lambda: self.jobs(namespace=namespace, name=name))[0]
+
     def wait_for(self, job, **expected):
         """Returns the job's JSON once it has these values."""
 
