@@ -177,6 +177,8 @@ def dashboard_processes(port: int) -> list[Child]:
         *("--ws-per-message-deflate=false", "--ws-max-size=65536", "--timeout-graceful-shutdown=2"),
     ]
     celery = ["celery", "--quiet", "--app=dashboard.celery"]
+    # Who runs GPUDeck is the user's choice, and Celery's advice names an option that we lack.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser")
     worker = [
         *("worker", "--pool=threads", "--concurrency=4"),
         *("--without-gossip", "--without-mingle", "--without-heartbeat"),
