@@ -35,6 +35,7 @@ class Kubernetes:
         configuration.connection_pool_maxsize = 64
         self.address: str = configuration.host
         self.read_only = read_only
+        self.configuration = configuration
         self._api = client.ApiClient(configuration)
 
     @classmethod
@@ -114,6 +115,10 @@ class Kubernetes:
         except (urllib3.exceptions.HTTPError, client.ApiException) as error:
             cause = root_cause(error)
             raise Unreachable(f"Cannot reach Kubernetes at {self.address}: {cause}.") from error
+
+    def credentials(self) -> dict[str, str]:
+        """Headers for a request by another client. Renewing a token may block."""
+        return self._api.param_serialize("GET", "/", auth_settings=["BearerToken"])[2]
 
     def check_writable(self) -> None:
         if self.read_only:

@@ -133,3 +133,22 @@ class Transition(models.Model):
 
     def __str__(self) -> str:
         return self.status
+
+
+class LogPart(models.Model):
+    """Append-only. One run of a container has the saved log that its parts make, in order."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="log_parts")
+    run = models.TextField(help_text="The pod's UID, the container, and its restarts by then.")
+    number = models.IntegerField()
+    file = models.FileField(max_length=500, help_text="Gzipped lines, each with its timestamp.")
+    stamp = models.TextField(help_text="With `ordinal`, where the next part takes up.")
+    ordinal = models.BigIntegerField()
+    is_last = models.BooleanField()
+    problem = models.TextField(help_text="Why the rest could not be fetched.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_log_part")]
+
+    def __str__(self) -> str:
+        return f"{self.run} #{self.number}"

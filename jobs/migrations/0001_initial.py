@@ -112,6 +112,47 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="LogPart",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "run",
+                    models.TextField(
+                        help_text="The pod's UID, the container, and its restarts by then."
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                (
+                    "file",
+                    models.FileField(
+                        help_text="Gzipped lines, each with its timestamp.",
+                        max_length=500,
+                        upload_to="",
+                    ),
+                ),
+                (
+                    "stamp",
+                    models.TextField(help_text="With `ordinal`, where the next part takes up."),
+                ),
+                ("ordinal", models.BigIntegerField()),
+                ("is_last", models.BooleanField()),
+                ("problem", models.TextField(help_text="Why the rest could not be fetched.")),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="log_parts",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Transition",
             fields=[
                 (
@@ -163,5 +204,9 @@ class Migration(migrations.Migration):
                 fields=["intent"],
                 name="job_with_intent",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="logpart",
+            constraint=models.UniqueConstraint(fields=("run", "number"), name="one_log_part"),
         ),
     ]
