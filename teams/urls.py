@@ -1,9 +1,10 @@
 from django.urls import path
 
-from teams import views
+from teams.views import account, teams
 
 app_name = "teams"
 urlpatterns = [
-    path("welcome/<int:user_id>/<str:token>/", views.welcome, name="welcome"),
-    path("account/password/", views.password, name="password"),
+    path("welcome/<int:user_id>/<str:token>/", account.welcome, name="welcome"),
+    path("account/password/", account.password, name="password"),
+    path("teams/<slug:namespace>/", teams.team, name="team"),
 ]

@@ -1,6 +1,7 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -25,6 +26,10 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=63, unique=True)),
                 ("namespace", models.CharField(max_length=63, unique=True)),
+                (
+                    "sso_groups",
+                    models.JSONField(default=dict, help_text="The groups that confer each role."),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -98,6 +103,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "kubernetes_name",
+                    models.TextField(default="", help_text="Who they are to kubectl and Arena."),
+                ),
+                (
                     "groups",
                     models.ManyToManyField(
                         blank=True,
@@ -120,13 +129,77 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "verbose_name": "user",
-                "verbose_name_plural": "users",
-                "abstract": False,
-            },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                (
+                    "actor",
+                    models.TextField(help_text="A user name; empty if nobody was signed in."),
+                ),
+                ("address", models.TextField(help_text="Empty if no request was involved.")),
+                ("action", models.TextField()),
+                ("namespace", models.TextField()),
+                ("subject", models.TextField()),
+                ("detail", models.TextField()),
+                ("is_refused", models.BooleanField(default=False)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["actor", "id"], name="teams_audit_actor_21ee56_idx"),
+                    models.Index(fields=["action", "id"], name="teams_audit_action_8858ec_idx"),
+                    models.Index(fields=["namespace", "id"], name="teams_audit_namespa_d7b010_idx"),
+                    models.Index(
+                        fields=["is_refused", "id"], name="teams_audit_is_refu_2a6c17_idx"
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "viewer"), (2, "member"), (3, "admin")]
+                    ),
+                ),
+                (
+                    "is_from_sso",
+                    models.BooleanField(default=False, help_text="Each sign-in then sets it anew."),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="teams.team",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -152,42 +225,22 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Membership",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "role",
-                    models.PositiveSmallIntegerField(
-                        choices=[(1, "viewer"), (2, "member"), (3, "admin")]
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "team",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to="teams.team",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("team", "user"), name="one_role_per_team")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("username"), name="one_user_per_name"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kubernetes_name", ""), _negated=True),
+                fields=("kubernetes_name",),
+                name="one_user_per_kubernetes_name",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("team", "user"), name="one_role_per_team"),
         ),
     ]

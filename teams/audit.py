@@ -1,0 +1,57 @@
+"""The audit log. Never give it env values, commands, passwords or tokens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from cluster.errors import Invalid
+from core.errors import Refusal
+from teams.models import AuditEntry, User
+
+LONGEST_TEXT = 1000
+
+client_address: ContextVar[str] = ContextVar("client_address", default="")
+
+
+def record(
+    actor: User | None,
+    action: str,
+    subject: str,
+    *,
+    namespace: str = "",
+    detail: str = "",
+    is_refused: bool = False,
+) -> None:
+    """`action` reads as `job.submit`. With no actor, it was GPUDeck itself or a stranger."""
+    AuditEntry.objects.create(
+        actor=actor.username if actor else "",
+        address=client_address.get(),
+        action=action,
+        namespace=_storable(namespace),
+        subject=_storable(subject),
+        detail=_storable(detail),
+        is_refused=is_refused,
+    )
+
+
+@contextmanager
+def recording(
+    actor: User | None, action: str, subject: str, *, namespace: str = "", detail: str = ""
+) -> Iterator[list[str]]:
+    """Records the block as done, or as refused and why. Append details to the list it yields.
+
+    Open it outside any transaction, which would roll the refusal's entry back.
+    """
+    details = [detail] if detail else []
+    try:
+        yield details
+    except Refusal as refusal:
+        # Kubernetes quotes the values that it finds invalid.
+        why = "Kubernetes found it invalid." if isinstance(refusal, Invalid) else str(refusal)
+        record(actor, action, subject, namespace=namespace, detail=why, is_refused=True)
+        raise
+    record(actor, action, subject, namespace=namespace, detail="; ".join(details))
+
+
+def _storable(text: str) -> str:
+    return text[:LONGEST_TEXT].replace("\0", "")

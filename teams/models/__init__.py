@@ -1,0 +1,6 @@
+from teams.models.audit import AuditEntry
+from teams.models.teams import Membership, Team
+from teams.models.tokens import Token
+from teams.models.users import User
+
+__all__ = ["AuditEntry", "Membership", "Team", "Token", "User"]
