@@ -34,6 +34,7 @@ class PodSpec(Shape):
     resources: Resources | None = None
     overhead: dict[str, Quantity] = {}
     node_name: str = ""
+    node_selector: dict[str, str] = {}
     priority_class_name: str = ""
 
     def requests(self) -> Requests:

@@ -3,6 +3,9 @@ from datetime import datetime
 import msgspec
 from django.db import models
 
+from cluster.requests import Requests
+from nodes.resources import gpu_units
+
 
 class Status(models.TextChoices):
     QUEUING = "QUEUING"
@@ -43,13 +46,34 @@ _LOOKS = {
 }
 
 
+class PodGroup(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Equal pods that a job wants at the same time."""
+
+    role: str
+    count: int
+    requests: Requests = {}  # of each pod
+    node_selector: dict[str, str] = {}
+
+
 class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a job's object says of itself. RUNNING here means "running, if its pods are"."""
 
     status: Status = Status.PENDING
     reason: str = ""
-    pods_needed: int = 0  # to count as running
-    requested_gpus: int = 0
+    groups: list[PodGroup] = []
+    fewest_pods: int | None = None  # if it can run with fewer than it wants
     priority: str = ""
     started_at: datetime | None = None
     finished_at: datetime | None = None
+
+    @property
+    def pods(self) -> int:
+        return sum(group.count for group in self.groups)
+
+    @property
+    def pods_needed(self) -> int:
+        return self.pods if self.fewest_pods is None else min(self.pods, self.fewest_pods)
+
+    @property
+    def requested_gpus(self) -> int:
+        return sum(group.count * gpu_units(group.requests) for group in self.groups)

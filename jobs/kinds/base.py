@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+import msgspec
+
+from cluster.requests import PodSpec
 from cluster.resources import JsonObject, Resource
 from jobs.kinds.spec import JobSpec
-from jobs.status import Report
+from jobs.status import PodGroup, Report
 
 S = TypeVar("S", bound=JobSpec)
 
@@ -30,6 +33,12 @@ class Site:
 class Manifest(NamedTuple):
     resource: Resource
     body: JsonObject
+
+
+class PodSet(NamedTuple):
+    role: str
+    replicas: int
+    template: JsonObject
 
 
 class Member(NamedTuple):
@@ -61,7 +70,23 @@ class Kind(ABC, Generic[S]):
         """The job's own object, which may be another kind's, then the objects that go with it."""
 
     @abstractmethod
-    def report(self, body: JsonObject) -> Report: ...
+    def pod_sets(self, body: JsonObject) -> list[PodSet]:
+        """Every pod template in the object."""
+
+    @abstractmethod
+    def progress(self, body: JsonObject) -> Report:
+        """The object's status and times."""
+
+    def report(self, body: JsonObject) -> Report:
+        groups, priorities = [], []
+        for role, replicas, template in self.pod_sets(body):
+            pod = msgspec.convert(template.get("spec") or {}, PodSpec)
+            groups.append(
+                PodGroup(role, msgspec.convert(replicas, int), pod.requests(), pod.node_selector)
+            )
+            priorities.append(pod.priority_class_name)
+        priority = next(filter(None, priorities), "")
+        return msgspec.structs.replace(self.progress(body), groups=groups, priority=priority)
 
     def member(self, pod_labels: Mapping[str, str]) -> Member:
         role = pod_labels.get(self.role_label, self.roles[-1]).lower()

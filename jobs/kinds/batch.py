@@ -7,10 +7,10 @@ import msgspec
 
 from cluster.objects import Condition, Shape
 from cluster.resources import SERVICES, JsonObject, Resource
-from jobs.kinds.base import Kind, Manifest, Site
+from jobs.kinds.base import Kind, Manifest, PodSet, Site
 from jobs.kinds.conditions import first_true
 from jobs.kinds.spec import CommandSpec
-from jobs.kinds.templates import PodField, Template, Variables, pod_template
+from jobs.kinds.templates import PodField, Variables, pod_template
 from jobs.status import Report, Status
 
 JOBS = Resource("batch", "v1", "jobs", "Job")
@@ -49,12 +49,6 @@ def indexed_job(
     ]
 
 
-class _JobSpec(Shape):
-    template: Template
-    parallelism: int = 1
-    completions: int | None = None
-
-
 class _JobStatus(Shape):
     conditions: list[Condition] = []
     active: int = 0
@@ -82,18 +76,20 @@ class PlainJob(Kind[PlainJobSpec]):
         job, service = indexed_job(spec, site, "main", variables)
         return [job, service] if spec.workers > 1 else [job]
 
-    def report(self, body: JsonObject) -> Report:
-        spec = msgspec.convert(body["spec"], _JobSpec)
+    def pod_sets(self, body: JsonObject) -> list[PodSet]:
+        return [pod_set("worker", body["spec"])]
+
+    def progress(self, body: JsonObject) -> Report:
         state = msgspec.convert(body.get("status", {}), _JobStatus)
-        completions = spec.parallelism if spec.completions is None else spec.completions
         verdict = first_true(state.conditions, STATUS_BY_CONDITION)
         if verdict is None:  # a Job has no condition for running
             backing_off = state.failed and not state.active
             verdict = Report(Status.RESTARTING if backing_off else Status.RUNNING)
-        return msgspec.structs.replace(
-            verdict,
-            pods_needed=min(spec.parallelism, completions - state.succeeded),
-            requested_gpus=min(spec.parallelism, completions) * spec.template.gpus,
-            priority=spec.template.spec.priority_class_name,
-            started_at=state.start_time,
-        )
+        left = body["spec"].get("completions", state.succeeded + 1) - state.succeeded
+        return msgspec.structs.replace(verdict, fewest_pods=left, started_at=state.start_time)
+
+
+def pod_set(role: str, job_spec: JsonObject, jobs: int = 1) -> PodSet:
+    parallelism: int = job_spec.get("parallelism", 1)
+    completions: int = job_spec.get("completions", parallelism)
+    return PodSet(role, jobs * min(parallelism, completions), job_spec["template"])

@@ -7,9 +7,8 @@ import msgspec
 
 from cluster.objects import Condition, Shape
 from cluster.resources import JsonObject
-from jobs.kinds.base import Kind, S
+from jobs.kinds.base import Kind, PodSet, S
 from jobs.kinds.conditions import first_true
-from jobs.kinds.templates import Template
 from jobs.status import Report, Status
 
 STATUS_BY_CONDITION = {
@@ -20,11 +19,6 @@ STATUS_BY_CONDITION = {
     "Running": Status.RUNNING,
     "Queuing": Status.QUEUING,
 }
-
-
-class _Replicas(Shape):
-    template: Template
-    replicas: int = 1
 
 
 class _Status(Shape):
@@ -42,16 +36,16 @@ class KubeflowKind(Kind[S]):
     role_label = "training.kubeflow.org/replica-type"
     index_label = "training.kubeflow.org/replica-index"
 
-    def report(self, body: JsonObject) -> Report:
-        spec = body["spec"]
-        roles = msgspec.convert(spec[self.replica_specs], dict[str, _Replicas]).values()
+    def pod_sets(self, body: JsonObject) -> list[PodSet]:
+        return [
+            PodSet(name.lower(), role.get("replicas", 1), role["template"])
+            for name, role in body["spec"][self.replica_specs].items()
+        ]
+
+    def progress(self, body: JsonObject) -> Report:
         state = msgspec.convert(body.get("status") or {}, _Status)
-        pods = sum(role.replicas for role in roles)
-        priorities = (role.template.spec.priority_class_name for role in roles)
         return msgspec.structs.replace(
             first_true(state.conditions or [], STATUS_BY_CONDITION) or Report(),
-            pods_needed=min(pods, spec.get("elasticPolicy", {}).get("minReplicas", pods)),
-            requested_gpus=sum(role.replicas * role.template.gpus for role in roles),
-            priority=next(filter(None, priorities), ""),
+            fewest_pods=body["spec"].get("elasticPolicy", {}).get("minReplicas"),
             started_at=state.start_time,
         )

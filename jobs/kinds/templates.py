@@ -1,15 +1,11 @@
-"""Pod templates: writing them from a spec, and reading what they ask for."""
+"""The pod template that a spec stands for."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import msgspec
-
-from cluster.requests import PodSpec
 from cluster.resources import JsonObject
 from jobs.kinds.base import Site
 from jobs.kinds.spec import CommandSpec
-from nodes.resources import gpu_units
 
 GPU = "nvidia.com/gpu"
 
@@ -66,13 +62,3 @@ def _variable(name: str, value: str | PodField) -> JsonObject:
     if isinstance(value, PodField):
         return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": value.path}}}
     return {"name": name, "value": literal(value)}
-
-
-class Template(msgspec.Struct):
-    """A pod template as found in someone's object."""
-
-    spec: PodSpec = msgspec.field(default_factory=PodSpec)
-
-    @property
-    def gpus(self) -> int:
-        return gpu_units(self.spec.requests())

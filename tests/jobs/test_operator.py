@@ -1,15 +1,12 @@
 """PyTorch where the cluster serves PyTorchJobs. No operator runs, so the test writes its part."""
 
-import gzip
-
 import pytest
-import yaml
 
 from cluster.resources import PODS
 from jobs import submit
 from jobs.kinds import parse_spec
 from jobs.kinds.pytorch import PYTORCH_JOBS
-from tests.support.crds import installed, minimal_crd
+from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.objects import names_in, reference_to
 from tests.support.waiting import eventually
 
@@ -63,8 +60,8 @@ class TestWithTheCrd:
         ("spec", "complaint"),
         [
             ({}, "it has no 'pytorchReplicaSpecs'"),
-            ({"pytorchReplicaSpecs": {"Master": {"replicas": "many"}}}, "Expected `int`"),
-            ({"pytorchReplicaSpecs": None}, "Expected `object`"),
+            ({"pytorchReplicaSpecs": {"A": {"replicas": "x", "template": {}}}}, "Expected `int`"),
+            ({"pytorchReplicaSpecs": []}, "is malformed"),
         ],
     )
     def test_a_malformed_job_is_shown_as_such(self, team, kube, spec, complaint):
@@ -93,9 +90,7 @@ class TestWithTheCrd:
 
 @pytest.mark.parametrize("folder", ["crds/training-operator", "crds-alternate/arena"])
 def test_upstream_crds_accept_our_manifest_under_strict_validation(team, kube, shared, folder):
-    crd = yaml.load(
-        gzip.open(shared / folder / "pytorchjobs.kubeflow.org.yaml.gz"), yaml.CSafeLoader
-    )
+    crd = upstream_crd(shared / folder, PYTORCH_JOBS)
     options = {"cpu": "2", "memory": "1Gi", "envs": {"A": "b"}, "nodeSelectors": {"pool": "a"}}
 
     with installed(kube, crd):

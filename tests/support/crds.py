@@ -1,4 +1,7 @@
+import gzip
 from contextlib import contextmanager
+
+import yaml
 
 from cluster.models import Source
 from cluster.resources import Resource
@@ -22,6 +25,11 @@ def minimal_crd(resource):
     names = {"plural": resource.plural, "kind": resource.kind}
     spec = {"group": resource.group, "scope": "Namespaced", "names": names, "versions": [version]}
     return CRDS.manifest({"name": resource.name}, spec=spec)
+
+
+def upstream_crd(folder, resource):
+    text = gzip.decompress((folder / f"{resource.name}.yaml.gz").read_bytes())
+    return yaml.load(text, yaml.CSafeLoader)
 
 
 @contextmanager
