@@ -1,7 +1,10 @@
 import secrets
 from pathlib import Path
 
+import redis
+
 from launcher import loopback, programs
+from launcher.errors import LaunchError
 from launcher.private_files import private_folder, write_private
 from launcher.supervisor import Child, Supervisor
 
@@ -16,3 +19,11 @@ def start_redis(supervisor: Supervisor, folder: Path) -> str:
     supervisor.start(Child("redis", command, folder=folder))
     supervisor.wait_until(lambda: loopback.is_listening(port), "Redis")
     return f"redis://:{password}@{loopback.HOST}:{port}/0"
+
+
+def check_redis(url: str) -> None:
+    try:
+        with redis.Redis.from_url(url, socket_timeout=5) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        raise LaunchError(f"Cannot use REDIS_URL: {str(error).rstrip('.')}.") from error

@@ -39,11 +39,10 @@ class Sandbox:
     def launch(self) -> None:
         self.api.launch()
         self.prometheus.launch()
-        self.supervisor.start(self.nodes)
 
     def wait(self) -> None:
         self.api.wait()
-        self.supervisor.start(*self.api.controllers())
+        self.supervisor.start(self.nodes, *self.api.controllers())
         self.supervisor.wait_until(
             lambda: loopback.is_listening(self.nodes_port), "the sandbox's nodes"
         )

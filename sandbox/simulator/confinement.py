@@ -36,6 +36,8 @@ class Mount:
 
     def __post_init__(self) -> None:
         self.path = posixpath.normpath("/" + self.path.lstrip("/"))
+        if self.path == "/" or any(map(PurePosixPath(self.path).is_relative_to, SYSTEM_FILES)):
+            raise StartError(f"The sandbox has the host's system programs at {self.path}.")
 
 
 @dataclass

@@ -32,19 +32,12 @@ class Volume:
 
         It follows no link, since a pod could have pointed one at the host's files.
         """
-        descriptor = os.open(self.folder, os.O_PATH)
+        descriptor = os.open(self.folder, os.O_RDONLY)
         parts = PurePosixPath(path).parts
         for depth, part in enumerate(parts, 1):
             parent = descriptor
             try:
-                if part in ("..", "/"):
-                    raise OSError(f"{path} leaves its volume")
-                if folder or depth < len(parts):
-                    with suppress(FileExistsError):
-                        os.mkdir(part, dir_fd=parent)
-                        os.chmod(part, 0o777, dir_fd=parent, follow_symlinks=False)
-                flags = os.O_RDONLY | os.O_CREAT * (not folder and depth == len(parts))
-                descriptor = os.open(part, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+                descriptor = _open_step(parent, part, folder=folder or depth < len(parts))
             finally:
                 os.close(parent)
         return descriptor
@@ -61,6 +54,20 @@ class Volume:
                 path.chmod(owner << 6 | (owner & 0o5) * 0o11)
             elif not source.get("optional"):
                 raise MissingError(f"references non-existent key: {item['key']}")
+
+
+def _open_step(parent: int, name: str, *, folder: bool) -> int:
+    if name in ("..", "/"):
+        raise OSError("the path leaves its volume")
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    with suppress(FileNotFoundError):
+        return os.open(name, flags, dir_fd=parent)
+    if not folder:
+        return os.open(name, flags | os.O_CREAT, dir_fd=parent)
+    os.mkdir(name, dir_fd=parent)
+    descriptor = os.open(name, flags, dir_fd=parent)
+    os.fchmod(descriptor, 0o777)
+    return descriptor
 
 
 def remove_tree(folder: Path) -> None:

@@ -1,10 +1,13 @@
 """What a pod can and cannot reach, and who can reach the sandbox."""
 
+import asyncio
 import os
 import re
 import socket
 import ssl
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +17,9 @@ import pytest
 import redis
 
 from cluster.resources import NODES
+from sandbox.simulator.confinement import Cell, Process
+from sandbox.simulator.logs import Log
+from sandbox.simulator.network import ConfinementError, Network
 from tests.support.waiting import eventually
 
 POD_ADDRESS = re.compile(r"127\.[1-9]")
@@ -107,6 +113,22 @@ def test_a_command_has_no_capabilities_and_is_not_the_hosts_root(start_pod, stac
 
     assert int(pod.log().split()[1], 16) == 0
     assert 0 not in eventually(commands)[0].uids()
+
+
+def test_without_bubblewrap_the_command_is_not_executed(tmp_path):
+    async def run():
+        with closing(Network("alone", "default", "")) as network:
+            cell = Cell(str(tmp_path / "no-bwrap"), network, ["pod"], tmp_path / "etc")
+            cell.write_etc()
+            process = Process(Log(tmp_path / "log"))
+            await process.start(cell, [], ["touch", str(tmp_path / "ran")], {}, "/")
+
+    # On a thread, since a browser test may have left an event loop running on this one.
+    with ThreadPoolExecutor() as threads, pytest.raises(ConfinementError):
+        threads.submit(asyncio.run, run()).result()
+
+    assert "no-bwrap" in (tmp_path / "log").read_text()
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_declared_port_is_relayed_from_the_pods_address(start_pod):

@@ -2,21 +2,22 @@ import os
 import shutil
 import signal
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import django
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, call_command
-from django.db import OperationalError, connections
+from django.db import DatabaseError, connections
 
 from cluster.errors import ClusterError
 from dashboard import data_folder
 from launcher import loopback
 from launcher.errors import LaunchError
-from launcher.redis import start_redis
+from launcher.redis import check_redis, start_redis
 from launcher.supervisor import Child, Supervisor
 from sandbox.local_cluster import Sandbox
 
@@ -46,7 +47,7 @@ class Command(BaseCommand):
         cluster("--kubeconfig", metavar="FILE", type=Path, help="use this cluster, not the sandbox")
         cluster("--in-cluster", action="store_true", help="use the cluster that this pod runs in")
         add("--context", default="", help="a context of the kubeconfig; default its current one")
-        add("--prometheus", metavar="URL", help="where the cluster's GPU metrics are")
+        add("--prometheus", metavar="URL", type=http_url, help="the source of GPU metrics")
         add("--read-only", action="store_true", help="never write to the cluster")
 
     def run_from_argv(self, argv: list[str]) -> None:
@@ -102,16 +103,21 @@ def prepare(supervisor: Supervisor, folder: Path, options: dict[str, Any]) -> No
         sandbox = Sandbox(supervisor, folder / "sandbox")
         sandbox.launch()
         use_sandbox(sandbox)
-    if not os.getenv("REDIS_URL"):
+    if redis_url := os.getenv("REDIS_URL"):
+        check_redis(redis_url)
+    else:
         os.environ["REDIS_URL"] = start_redis(supervisor, folder / "redis")
 
     report("Preparing the database")
-    django.setup()
+    try:
+        django.setup()
+    except (ImproperlyConfigured, ValueError) as error:
+        raise RefusedError(f"A variable has a value that GPUDeck cannot use: {error}.") from error
     from cluster import identity
 
     try:
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    except OperationalError as error:
+    except DatabaseError as error:
         reason = str(error).partition("\n")[0]
         raise RefusedError(f"Cannot use the database: {reason}.") from error
     call_command("collectstatic", interactive=False, verbosity=0, skip_checks=True)
@@ -156,6 +162,7 @@ def serve(supervisor: Supervisor, port: int) -> None:
         supervisor.start(web, watcher)
         supervisor.wait_until(lambda: loopback.answers(f"{url}/health"), "the web server")
         supervisor.start(worker, beat)
+        report("Listing the cluster")
         supervisor.wait_until(
             lambda: Source.objects.are_listed(since), "the first listing", FIRST_LISTING_SECONDS
         )
@@ -192,9 +199,15 @@ def dashboard_processes(port: int) -> list[Child]:
 
 
 def port_number(text: str) -> int:
-    if not 0 <= int(text) <= 65535:
-        raise ValueError(text)
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError("must be a number from 0 to 65535")
     return int(text)
+
+
+def http_url(text: str) -> str:
+    if not text.lower().startswith(("http://", "https://")):
+        raise ArgumentTypeError("must start with http:// or https://")
+    return text
 
 
 def report(progress: str) -> None:
