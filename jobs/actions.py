@@ -9,7 +9,7 @@ from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed
 from jobs import launch, progress
-from jobs.logs.archive import save_logs
+from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Intent, Job
 from teams.models import User
 
@@ -43,7 +43,7 @@ def _check_control(job: Job, user: User) -> None:
 def _take_down(job: Job, user: User) -> Job:
     if job.intent == Intent.CREATE:
         raise Clash("This job is still being created. Try again in a moment.")
-    save_logs(job)
+    save_shutdown(job, save_logs(job))
     # The watcher may see the object go before we are back, and should then know why.
     row = Job.objects.filter(pk=job.pk)
     row.update(stopped_by=user.username)

@@ -12,6 +12,7 @@ from core.queries import Query
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
 from jobs.kinds import KINDS, parse_spec
+from jobs.logs.endpoints import LogsView
 from jobs.queries import JobFilter
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
 from teams.requests import ApiRequest
@@ -86,5 +87,6 @@ class StopView(APIView):
 urlpatterns = [
     path("jobs/", JobsView.as_view(), name="jobs"),
     path("jobs/<uuid:id>/", JobView.as_view(), name="job"),
+    path("jobs/<uuid:id>/logs/", LogsView.as_view(), name="job-logs"),
     path("jobs/<uuid:id>/stop/", StopView.as_view(), name="job-stop"),
 ]

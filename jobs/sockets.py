@@ -4,6 +4,7 @@ from django.http import QueryDict
 
 from core.panels import Panel
 from jobs.actions import get_job
+from jobs.logs.endpoints import LogConsumer
 from jobs.panels import JobList, JobListQuery, job_panels
 from teams.models import User
 from teams.sockets import PanelConsumer
@@ -22,4 +23,5 @@ class JobConsumer(PanelConsumer):
 routes = [
     JobListConsumer.at("ws/jobs/"),
     JobConsumer.at("ws/jobs/<uuid:job_id>/"),
+    LogConsumer.at("ws/jobs/<uuid:job_id>/logs/"),
 ]

@@ -1,5 +1,167 @@
-from jobs.models import Job
+"""Copies logs to storage. Each call adds only what is new, so it can be repeated at any time."""
+
+import asyncio
+import gzip
+import logging
+import tempfile
+import threading
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import IO
+
+from channels.db import database_sync_to_async
+from django.core.files import File
+from django.db import IntegrityError
+
+from cluster.errors import ClusterError
+from cluster.logs import LogGateway, Place, Run, kept_runs, log_gateway
+from cluster.models import Pod
+from core.errors import Refusal
+from jobs.logs.reader import Reader, end_of, saved_parts
+from jobs.models import Job, LogPart
+
+PODS_AT_ONCE = 16
+TRIES = 2
+MOST_SHUTDOWNS = 64
+SHUTDOWN_SECONDS = 600
+OPENING_SECONDS = 3
+
+logger = logging.getLogger(__name__)
 
 
-def save_logs(job: Job) -> None:
-    """Copies the logs of all the job's containers to storage."""
+class NotSaved(Refusal):
+    status = HTTPStatus.INSUFFICIENT_STORAGE
+
+
+def save_logs(job: Job) -> list[Run]:
+    """Copies the logs of all the job's containers, and returns the runs that are still going.
+
+    A log that its node does not hand over is recorded as such. If Kubernetes itself or the
+    storage fails, this raises a `Refusal`.
+    """
+    return asyncio.run(_save_pods(job, job.in_rank_order(job.pods.present())))
+
+
+def save_shutdown(job: Job, runs: list[Run]) -> None:
+    """Call just before removing a job: what it prints from now on is saved in the background."""
+    opened = {run: threading.Event() for run in runs[:MOST_SHUTDOWNS]}
+    threading.Thread(target=asyncio.run, args=[_follow_all(job, opened)], daemon=True).start()
+    for event in opened.values():
+        if not event.wait(OPENING_SECONDS):
+            break
+
+
+async def _save_pods(job: Job, pods: list[Pod]) -> list[Run]:
+    waiting, going = iter(pods), []
+
+    async def work(gateway: LogGateway) -> None:
+        for pod in waiting:
+            for container in await gateway.containers(pod.namespace, pod.name, pod.uid):
+                for number in kept_runs(container):
+                    run = Run(pod.namespace, pod.name, pod.uid, container.name, number)
+                    if await _save_run(gateway, job, run):
+                        going.append(run)
+
+    async with log_gateway() as gateway:
+        await _all_or_none(work(gateway) for _ in range(PODS_AT_ONCE))
+    return going
+
+
+async def _all_or_none(work: Iterable[Awaitable[None]]) -> None:
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _save_run(gateway: LogGateway, job: Job, run: Run) -> bool:
+    """Returns whether more of its log can be had later."""
+    async with _next_part(job, run) as draft:
+        for _ in range(0 if draft.is_last else TRIES):
+            # If this fails too, it is the cluster that is away and not the node.
+            if not (place := await gateway.locate(run)):
+                return False
+            try:
+                await draft.reader.from_node(gateway, place)
+            except ClusterError as error:
+                draft.problem = str(error)
+            else:
+                draft.problem, draft.is_last = "", place.has_ended
+                return not place.has_ended
+        if draft.problem:
+            await gateway.locate(run)
+    return False
+
+
+async def _follow_all(job: Job, opened: dict[Run, threading.Event]) -> None:
+    async with log_gateway() as gateway:
+        await asyncio.gather(*(_follow(gateway, job, *each) for each in opened.items()))
+
+
+async def _follow(gateway: LogGateway, job: Job, run: Run, opened: threading.Event) -> None:
+    running = Place(previous=False, has_ended=False)
+    try:
+        async with _next_part(job, run) as draft:
+            with suppress(ClusterError, TimeoutError):  # the log will say that its end is missing
+                async with asyncio.timeout(SHUTDOWN_SECONDS):
+                    await draft.reader.from_node(gateway, running, follow=True, on_open=opened.set)
+                draft.reader.finish()
+                draft.is_last = True
+    except NotSaved as error:
+        logger.warning("Lost the end of %s/%s: %s", run.namespace, run.pod_name, error)
+    finally:
+        opened.set()
+
+
+@dataclass
+class Draft:
+    reader: Reader
+    is_last: bool
+    problem: str = ""
+
+
+@asynccontextmanager
+async def _next_part(job: Job, run: Run) -> AsyncIterator[Draft]:
+    """Stores what the draft's reader has read by the end of the block."""
+    parts = await database_sync_to_async(saved_parts, thread_sensitive=False)(run)
+    was_complete = bool(parts and parts[-1].is_last)
+    try:
+        with tempfile.TemporaryFile() as file:
+            with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
+                draft = Draft(Reader(run, end_of(parts), packed.write), was_complete)
+                yield draft
+            found = (draft.reader.cursor, draft.is_last, draft.problem)
+            if not parts or found != (end_of(parts), was_complete, parts[-1].problem):
+                await database_sync_to_async(_store, thread_sensitive=False)(
+                    job, draft, parts, file
+                )
+    except OSError as error:
+        raise NotSaved(f"Its logs could not be saved: {error.strerror or error}.") from error
+
+
+def _store(job: Job, draft: Draft, earlier: list[LogPart], file: IO[bytes]) -> None:
+    run, (stamp, ordinal) = draft.reader.run, draft.reader.cursor
+    part = LogPart(
+        job=job,
+        run=run.key,
+        number=len(earlier),
+        stamp=stamp.decode(),
+        ordinal=ordinal,
+        is_last=draft.is_last,
+        problem=draft.problem,
+    )
+    name = f"logs/{job.pk}/{run.key}-{part.number}-{uuid.uuid4().hex[:8]}.log.gz"
+    file.seek(0)
+    try:
+        part.file.save(name, File(file), save=False)
+    except Exception as error:  # each storage backend has errors of its own
+        raise OSError(getattr(error, "strerror", None) or error) from error
+    try:
+        part.save(force_insert=True)
+    except IntegrityError:  # another save of the same lines came first
+        part.file.delete(save=False)

@@ -1,0 +1,185 @@
+"""Reads containers' logs without holding a thread. Failures are `ClusterError`s."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import NamedTuple
+
+import aiohttp
+import msgspec
+
+from cluster.errors import ClusterError, NotFound, Unreachable
+from cluster.gateway import CONNECT_SECONDS, Kubernetes, failure, kubernetes, root_cause
+from cluster.pod_facts import Container, PodObject
+from cluster.resources import PODS
+
+READ_SECONDS = 8
+QUIET_SECONDS = 120  # after which a followed stream may be dead without our knowing
+CHUNK_BYTES = 2**18
+LONGEST_LINE = 2**20
+
+STAMP_BYTES = len("2027-01-02T07:00:55.515016577Z")
+STAMP = re.compile(rb"^([\d-]{10}T[\d:]{8})(\.\d{9})(Z|[+-]\d\d:\d\d) ", re.MULTILINE)
+
+
+class Silent(Unreachable):
+    """Nothing came for a long time."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of one container. Each has a log of its own."""
+
+    namespace: str
+    pod_name: str
+    pod_uid: str
+    container: str
+    number: int  # how often the container had restarted
+
+    @property
+    def key(self) -> str:
+        return f"{self.pod_uid}/{self.container}/{self.number}"
+
+
+class Place(NamedTuple):
+    """How to ask the node for a run's log."""
+
+    previous: bool
+    has_ended: bool
+
+
+def kept_runs(container: Container) -> dict[int, Place]:
+    """The runs whose logs a node serves, by number: the latest, and the one before."""
+    state, kept = container.state, {}
+    is_waiting = not (state.running or state.terminated)
+    if container.last_state.terminated:
+        # A restart is counted once it has happened, not while it is waited for.
+        number = container.restarts if is_waiting else container.restarts - 1
+        kept[max(number, 0)] = Place(previous=True, has_ended=True)
+    if not is_waiting:
+        kept[container.restarts] = Place(previous=False, has_ended=bool(state.terminated))
+    return kept
+
+
+class LineCutter:
+    """Turns a stream's pieces into chunks of whole lines that start with a timestamp in UTC."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, piece: bytes) -> bytes:
+        text = self._rest + piece
+        if len(text) > LONGEST_LINE and text.find(b"\n", 0, LONGEST_LINE + 1) < 0:
+            stamp = text[: text.find(b" ") + 1]
+            text = b"%b\n%b%b" % (text[:LONGEST_LINE], stamp, text[LONGEST_LINE:])
+        end = text.rfind(b"\n") + 1
+        self._rest = text[end:]
+        return _in_utc(text[:end])
+
+    def unfinished_line(self) -> bytes:
+        return _in_utc(self._rest and self._rest + b"\n")
+
+
+def _in_utc(lines: bytes) -> bytes:
+    if not lines:
+        return lines
+    last = lines.rfind(b"\n", 0, -1) + 1
+    if not (found := STAMP.match(lines, last)):  # a kubelet reports failures in the stream itself
+        raise ClusterError(f"The node says: {lines[last:][:300].decode(errors='replace').strip()}")
+    return lines if found[3] == b"Z" else STAMP.sub(_stamp_in_utc, lines)
+
+
+def _stamp_in_utc(stamp: re.Match[bytes]) -> bytes:
+    moment = datetime.fromisoformat((stamp[1] + stamp[3]).decode()).astimezone(UTC)
+    return f"{moment:%Y-%m-%dT%H:%M:%S}".encode() + stamp[2] + b"Z "
+
+
+class LogGateway:
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    async def containers(self, namespace: str, pod_name: str, pod_uid: str) -> list[Container]:
+        """Of this very pod, as it is now. None at all if it is gone, or another has its name."""
+        try:
+            async with self._get(PODS.path(namespace, pod_name), {}, READ_SECONDS) as response:
+                pod = msgspec.json.decode(await response.read(), type=PodObject)
+        except NotFound:
+            return []
+        return pod.facts().containers if pod.metadata.uid == pod_uid else []
+
+    async def locate(self, run: Run) -> Place | None:
+        for container in await self.containers(run.namespace, run.pod_name, run.pod_uid):
+            if container.name == run.container:
+                return kept_runs(container).get(run.number)
+        return None
+
+    @asynccontextmanager
+    async def open(
+        self, run: Run, place: Place, *, since: datetime | None, follow: bool
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Yields the log with timestamps, in pieces that may end anywhere."""
+        query = {"container": run.container, "timestamps": "true"}
+        query |= {"previous": "true"} if place.previous else {}
+        query |= {"follow": "true"} if follow else {}
+        query |= {"sinceTime": f"{since:%Y-%m-%dT%H:%M:%SZ}"} if since else {}
+        path = PODS.path(run.namespace, run.pod_name, "log")
+        async with self._get(path, query, QUIET_SECONDS if follow else READ_SECONDS) as response:
+            # Logs are asked for by name, so after a restart this would be another run's.
+            now = await self.locate(run)
+            if now is None or now.previous != place.previous:
+                raise ClusterError("The container changed while its log was being opened.")
+            yield response.content.iter_chunked(CHUNK_BYTES)
+
+    @asynccontextmanager
+    async def _get(
+        self, path: str, query: dict[str, str], patience: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        cluster = kubernetes()
+        try:
+            async with self._session.get(
+                cluster.address + path,
+                params=query,
+                headers=await asyncio.to_thread(cluster.credentials),
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=patience),
+                ssl=_tls(cluster),
+                server_hostname=cluster.configuration.tls_server_name,
+                proxy=cluster.configuration.proxy,
+                allow_redirects=False,
+            ) as response:
+                if response.status >= 300:
+                    raise failure(response.status, await response.read())
+                yield response
+        except aiohttp.SocketTimeoutError as error:
+            raise Silent(f"Kubernetes sent nothing for {patience} seconds.") from error
+        except aiohttp.ClientPayloadError as error:
+            raise Unreachable("The log stream broke off.") from error
+        except aiohttp.ClientError as error:
+            cause = root_cause(error)
+            raise Unreachable(f"Cannot reach Kubernetes at {cluster.address}: {cause}.") from error
+
+
+@asynccontextmanager
+async def log_gateway() -> AsyncIterator[LogGateway]:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        read_bufsize=CHUNK_BYTES,
+        skip_auto_headers=["Accept-Encoding"],
+    ) as session:
+        yield LogGateway(session)
+
+
+@cache
+def _tls(cluster: Kubernetes) -> ssl.SSLContext:
+    given = cluster.configuration
+    context = ssl.create_default_context(cafile=given.ssl_ca_cert)
+    if given.cert_file:
+        context.load_cert_chain(given.cert_file, given.key_file)
+    if not given.verify_ssl:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context

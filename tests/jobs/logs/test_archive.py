@@ -1,0 +1,91 @@
+import pytest
+from django.conf import settings
+
+from cluster.errors import Unreachable
+from cluster.gateway import kubernetes
+from jobs.kinds.batch import JOBS
+from jobs.logs.archive import save_logs
+from jobs.models import Job
+from launcher.loopback import free_port
+from tests.support.logs import Viewer, log_of
+from tests.support.objects import names_in
+from tests.support.waiting import eventually
+
+FIRST = b"2027-01-02T07:00:01.000000000Z first\n"
+SECOND = b"2027-01-02T07:00:09.000000000Z second\n"
+
+
+def wait_until_pods_are_gone(job):
+    eventually(lambda: not Job.objects.get(pk=job["id"]).pods.present().exists())
+
+
+def test_a_stopped_job_keeps_its_logs_up_to_its_last_words(team):
+    command = "trap 'printf bye; exit' TERM; echo hello; sleep 600 & wait"
+    job = team.submit(workers=2, command=command)
+    eventually(lambda: log_of(team.member, job).count("hello") == 2)
+
+    team.member.api.post(f"jobs/{job['id']}/stop/").raise_for_status()
+    wait_until_pods_are_gone(job)
+
+    expected = [f"[worker-{rank}] {word}" for rank in "01" for word in ("bye", "hello")]
+    eventually(lambda: sorted(log_of(team.member, job).splitlines()) == expected)
+    assert Viewer(team.member, job, pod="worker-1", tail=1).until_over().lines == ["bye"]
+
+
+def test_saving_again_only_ever_adds(team, scripted):
+    job = Job.objects.get(pk=scripted.job["id"])
+
+    for text in (FIRST, FIRST, FIRST + SECOND, SECOND, b""):
+        scripted.log.set(text=text)
+        save_logs(job)
+    scripted.remove_pod()
+    wait_until_pods_are_gone(scripted.job)
+
+    assert job.log_parts.count() == 2
+    assert log_of(team.member, scripted.job).splitlines() == [
+        "first",
+        "second",
+        "[GPUDeck] What was printed after this log was saved is missing.",
+    ]
+
+
+def test_a_dead_node_does_not_block_stopping_and_the_log_says_so(team, scripted):
+    scripted.log.set(is_dead=True)
+
+    assert team.lead.api.post(f"jobs/{scripted.job['id']}/stop/").json()["status"] == "STOPPED"
+
+    scripted.remove_pod()
+    wait_until_pods_are_gone(scripted.job)
+    assert "This log could not be saved. Kubernetes answered 500" in log_of(
+        team.member, scripted.job
+    )
+
+
+def test_a_pod_that_vanished_unsaved_says_so(team, scripted):
+    scripted.remove_pod()
+    wait_until_pods_are_gone(scripted.job)
+
+    assert "This log is lost" in log_of(team.member, scripted.job)
+
+
+def test_nothing_is_removed_when_storage_fails(team, kube):
+    job = team.member.wait_for(team.submit(command="echo precious"), status="SUCCEEDED")
+    obstacle = settings.DATA_DIR / "files" / "logs" / job["id"]
+    obstacle.parent.mkdir(parents=True, exist_ok=True)
+    obstacle.touch()
+
+    reply = team.member.api.delete(f"jobs/{job['id']}/")
+
+    assert reply.status_code == 507
+    assert "Its logs could not be saved" in reply.json()["detail"]
+    assert names_in(kube, JOBS, team.namespace) == [job["name"]]
+
+
+def test_saving_fails_when_the_cluster_is_away(team, monkeypatch):
+    job = team.member.wait_for(team.submit(), status="SUCCEEDED")
+    monkeypatch.setattr(kubernetes(), "address", f"https://127.0.0.1:{free_port()}")
+
+    with pytest.raises(Unreachable):
+        save_logs(Job.objects.get(pk=job["id"]))
+
+    assert not Job.objects.get(pk=job["id"]).log_parts.exists()
