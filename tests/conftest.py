@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
-from django.test import override_settings
 from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import expect, sync_playwright
 
@@ -48,19 +47,8 @@ def shared(request):
 
 @pytest.fixture(scope="session")
 def stack(django_db_blocker):
-    with running(settings.DATA_DIR) as stack, django_db_blocker.unblock():
-        recorded = stack.environment
-        redis = recorded["REDIS_URL"]
-        with override_settings(
-            KUBECONFIG=stack.kubeconfig,
-            PROMETHEUS_URL=recorded["GPUDECK_PROMETHEUS_URL"],
-            REDIS_URL=redis,
-            CACHES={"default": {**settings.CACHES["default"], "LOCATION": redis}},
-            CHANNEL_LAYERS={
-                "default": {**settings.CHANNEL_LAYERS["default"], "CONFIG": {"hosts": [redis]}}
-            },
-        ):
-            yield stack
+    with running(settings.DATA_DIR) as stack, stack.attached(), django_db_blocker.unblock():
+        yield stack
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.conf import settings
+from django.test import override_settings
+
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
 QUICK = {
@@ -36,16 +39,28 @@ class Stack:
     def kubeconfig(self):
         return self.environment["GPUDECK_KUBECONFIG"]
 
+    def attached(self):
+        """Points this process, which shares the data folder, at what `up` started."""
+        redis = self.environment["REDIS_URL"]
+        layer = {**settings.CHANNEL_LAYERS["default"], "CONFIG": {"hosts": [redis]}}
+        return override_settings(
+            KUBECONFIG=self.kubeconfig,
+            PROMETHEUS_URL=self.environment.get("GPUDECK_PROMETHEUS_URL", ""),
+            REDIS_URL=redis,
+            CACHES={"default": {**settings.CACHES["default"], "LOCATION": redis}},
+            CHANNEL_LAYERS={"default": layer},
+        )
+
     def run(self, *arguments):
         command = [*MANAGE, *arguments, "--data-dir", self.data_dir]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 @contextmanager
-def running(data_dir, *options, **environment):
+def running(data_dir, *options, pace=QUICK, **environment):
     """Its children's output goes to our standard error, which pytest shows with a failure."""
     command = [*MANAGE, "up", "--port", "0", "--data-dir", data_dir, *options]
-    variables = {**os.environ, **QUICK, **environment}
+    variables = {**os.environ, **pace, **environment}
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
         try:
             said = []

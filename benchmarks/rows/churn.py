@@ -1,0 +1,60 @@
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, takewhile
+from random import Random
+from statistics import median
+from typing import TypeVar
+
+from benchmarks.bench import Bench, Row, ms, timed
+from benchmarks.fleet import FleetJob, pod_name, pod_status
+from benchmarks.rows.jobs import list_pages
+from cluster.models import Pod
+from cluster.resources import PODS
+from tests.support.waiting import eventually
+
+SECONDS = 15
+WRITERS = 4
+LONGEST_LAG = 1
+
+T = TypeVar("T")
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    pages = list_pages(Random(bench.fleet.seed))
+    calm = median(bench.admin.time(pages))
+    running = [job for job in bench.fleet.jobs if job.status == "RUNNING"]
+    until = time.monotonic() + SECONDS
+
+    def for_now(items: list[T]) -> Iterator[T]:
+        return takewhile(lambda _: time.monotonic() < until, cycle(items))
+
+    def restart_pods(jobs: list[FleetJob]) -> list[dict[str, str]]:
+        written = []
+        for restarts, job in enumerate(for_now(jobs), 1):
+            status = pod_status(job)
+            status["containerStatuses"][0]["restartCount"] = restarts
+            pod = bench.kube.patch(
+                PODS, job.namespace, pod_name(job, 0), {"status": status}, "status"
+            )
+            written.append(
+                {
+                    "uid": pod["metadata"]["uid"],
+                    "resource_version": pod["metadata"]["resourceVersion"],
+                }
+            )
+        return written
+
+    with ThreadPoolExecutor(WRITERS) as pool:
+        writing = pool.map(restart_pods, [running[start::WRITERS] for start in range(WRITERS)])
+        busy = bench.admin.time(for_now(pages))
+        written = list(writing)
+    lag = timed(
+        lambda: eventually(lambda: all(Pod.objects.filter(**w[-1]).exists() for w in written), 120)
+    )
+
+    rate = f"the API server, {sum(map(len, written)) / SECONDS:.0f} writes a second"
+    yield Row(
+        "Churn: the mirror's lag at the end", ms(lag), rate, "", "keeps up", lag < LONGEST_LAG
+    )
+    yield Row.within("Churn: job list page", busy, "the same when calm", calm, 3)
