@@ -1,0 +1,191 @@
+"""A second GPUDeck, attached to an API server of its own through a proxy that misbehaves."""
+
+import json
+import sqlite3
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from cluster.gateway import Kubernetes
+from cluster.resources import SERVICES
+from jobs.kinds.batch import JOBS
+from launcher.supervisor import Supervisor
+from sandbox.control_plane import ApiServer
+from tests.support.faulty_proxy import FaultyProxy
+from tests.support.html import text_of
+from tests.support.objects import batch_job, names_in
+from tests.support.stack import running
+from tests.support.waiting import eventually
+
+EXPIRED = json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).encode()
+SPEC = {"type": "pytorchjob", "namespace": "default", "image": "python:3", "command": "true"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    with Supervisor() as supervisor:
+        api = ApiServer(supervisor, folder / "cluster")
+        api.start()
+        with FaultyProxy(api).serving() as proxy:
+            yield SimpleNamespace(
+                api=api,
+                proxy=proxy,
+                kube=Kubernetes.from_kubeconfig(str(api.kubeconfig)),
+                kubeconfig=proxy.write_kubeconfig(folder / "kubeconfig", api.credentials.token),
+            )
+
+
+class Deck:
+    """GPUDeck as its admin sees it."""
+
+    def __init__(self, stack, client):
+        self.stack = stack
+        self.client = client
+
+    def status_of(self, name):
+        jobs = self.client.get("/api/v1/jobs/", params={"name": name}).json()["results"]
+        return jobs[0]["status"] if jobs else None
+
+    def notices(self):
+        return " ".join(text_of(self.client.get("/jobs/"), "#notices").split())
+
+    def age_submissions(self):
+        with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:
+            db.execute("UPDATE jobs_job SET created_at = '2020-01-01' WHERE intent != ''")
+
+
+@contextmanager
+def attached(cluster, folder, *options, **environment):
+    options = ("--kubeconfig", cluster.kubeconfig, *options)
+    with (
+        running(folder, *options, GPUDECK_WATCH_SECONDS="2", **environment) as stack,
+        httpx.Client(base_url=stack.url, timeout=60, follow_redirects=True) as client,
+    ):
+        client.get(stack.ready_url)
+        client.headers["X-CSRFToken"] = client.cookies["gpudeck_csrf"]
+        yield Deck(stack, client)
+
+
+def create(cluster, name):
+    return cluster.kube.create(JOBS, batch_job("default", name))["metadata"]["uid"]
+
+
+class TestWithoutReconciling:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def deck(cls, cluster, tmp_path_factory):
+        with attached(cluster, tmp_path_factory.mktemp("deck")) as deck:
+            yield deck
+
+    def test_an_expired_watch_lists_again_and_finds_what_it_missed(self, cluster, deck):
+        uid = create(cluster, "goes-in-the-gap")
+        eventually(lambda: deck.status_of("goes-in-the-gap") == "PENDING")
+
+        with cluster.proxy.fault(rewrite_event=lambda line: EXPIRED + b"\n"):
+            cluster.kube.delete(JOBS, "default", "goes-in-the-gap", uid=uid)
+            create(cluster, "comes-in-the-gap")
+
+            eventually(lambda: deck.status_of("comes-in-the-gap") == "PENDING")
+            eventually(lambda: deck.status_of("goes-in-the-gap") == "STOPPED")
+
+    def test_a_silent_watch_is_replaced(self, cluster, deck):
+        cluster.proxy.silence_open_watches()
+
+        create(cluster, "made-in-silence")
+
+        eventually(lambda: deck.status_of("made-in-silence") == "PENDING")
+
+    def test_a_garbled_event_does_not_lose_its_object(self, cluster, deck):
+        with cluster.proxy.fault(
+            rewrite_event=lambda line: line[:50] + b"\n" if b"garbled" in line else line
+        ):
+            create(cluster, "garbled")
+
+            eventually(lambda: deck.status_of("garbled") == "PENDING")
+
+    def test_a_forbidden_resource_is_shown_as_forbidden_and_keeps_its_rows(self, cluster, deck):
+        create(cluster, "out-of-sight")
+        eventually(lambda: deck.status_of("out-of-sight"))
+
+        with cluster.proxy.fault(refuse=lambda _, path: path.startswith(JOBS.path()) and 403):
+            eventually(lambda: "forbidden to read jobs.batch" in deck.notices())
+            assert deck.status_of("out-of-sight") == "PENDING"
+        eventually(lambda: deck.notices() == "")
+
+    def test_a_create_whose_reply_is_lost_leaves_nothing(self, cluster, deck):
+        with cluster.proxy.fault(lose_reply=lambda method, _: method == "POST"):
+            response = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "unanswered"})
+
+        assert response.status_code == 503
+        assert "unanswered" not in names_in(cluster.kube, JOBS, "default")
+        create(cluster, "a-later-job")
+        eventually(lambda: deck.status_of("a-later-job"))
+        assert deck.status_of("unanswered") is None
+
+    def test_what_cannot_be_cleared_away_at_once_is_cleared_later(self, cluster, deck):
+        def refuse(method, path):
+            return (method == "DELETE" or (method == "POST" and "/services" in path)) and 500
+
+        with cluster.proxy.fault(refuse=refuse):
+            response = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "half-made"})
+        assert (response.status_code, deck.status_of("half-made")) == (503, None)
+
+        deck.age_submissions()
+
+        eventually(lambda: "half-made" not in names_in(cluster.kube, JOBS, "default"))
+        assert "half-made" not in names_in(cluster.kube, SERVICES, "default")
+
+    def test_pages_outlive_an_outage_and_catch_up_after_it(self, cluster, deck):
+        job = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "survivor"}).json()
+
+        cluster.api.stop()
+        try:
+            eventually(lambda: "Cluster data is out of date: last confirmed" in deck.notices())
+            assert deck.client.get(f"/jobs/{job['id']}/").status_code == 200
+            refused = deck.client.post(f"/jobs/{job['id']}/stop/")
+            assert "Could not stop survivor. Cannot reach Kubernetes" in text_of(
+                refused, ".alert-danger"
+            )
+        finally:
+            cluster.api.start()
+
+        create(cluster, "after-the-restart")
+        eventually(lambda: deck.status_of("after-the-restart") == "PENDING")
+        eventually(lambda: deck.notices() == "")
+        assert deck.status_of("survivor") == "PENDING"
+
+
+class TestReadOnlyAndReconciling:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def deck(cls, cluster, tmp_path_factory):
+        cluster.proxy.requests.clear()
+        folder = tmp_path_factory.mktemp("deck")
+        with attached(cluster, folder, "--read-only", GPUDECK_RECONCILE_SECONDS="1") as deck:
+            yield deck
+
+    def test_a_lost_event_is_repaired(self, cluster, deck):
+        with cluster.proxy.fault(rewrite_event=lambda line: b"" if b"drifted" in line else line):
+            create(cluster, "drifted")
+            create(cluster, "moves-the-watch-on")
+
+            eventually(lambda: deck.status_of("drifted") == "PENDING")
+
+    def test_read_only_never_writes(self, cluster, deck):
+        create(cluster, "untouchable")
+        [job] = eventually(
+            lambda: deck.client.get("/api/v1/jobs/?name=untouchable").json()["results"]
+        )
+
+        replies = [
+            deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "refused"}),
+            deck.client.post(f"/api/v1/jobs/{job['id']}/stop/"),
+            deck.client.delete(f"/api/v1/jobs/{job['id']}/"),
+        ]
+
+        assert all(reply.status_code == 403 and "read-only" in reply.text for reply in replies)
+        assert {method for method, _ in cluster.proxy.requests} == {"GET"}
+        assert "ask-stop" not in deck.client.get(f"/jobs/{job['id']}/").text
