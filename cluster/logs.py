@@ -15,6 +15,7 @@ import msgspec
 
 from cluster.errors import ClusterError, NotFound, Unreachable
 from cluster.gateway import CONNECT_SECONDS, Kubernetes, failure, kubernetes, root_cause
+from cluster.models import Pod
 from cluster.pod_facts import Container, PodObject
 from cluster.resources import PODS
 
@@ -103,20 +104,25 @@ class LogGateway:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
 
-    async def containers(self, namespace: str, pod_name: str, pod_uid: str) -> list[Container]:
+    async def runs(self, namespace: str, pod_name: str, pod_uid: str) -> dict[Run, Place]:
         """Of this very pod, as it is now. None at all if it is gone, or another has its name."""
         try:
             async with self._get(PODS.path(namespace, pod_name), {}, READ_SECONDS) as response:
                 pod = msgspec.json.decode(await response.read(), type=PodObject)
         except NotFound:
-            return []
-        return pod.facts().containers if pod.metadata.uid == pod_uid else []
+            return {}
+        has_ended = pod.status.phase in Pod.FINAL_PHASES  # whatever its containers last reported
+        return {
+            Run(namespace, pod_name, pod_uid, container.name, number): Place(
+                place.previous, place.has_ended or has_ended
+            )
+            for container in pod.facts().containers
+            for number, place in kept_runs(container).items()
+            if pod.metadata.uid == pod_uid
+        }
 
     async def locate(self, run: Run) -> Place | None:
-        for container in await self.containers(run.namespace, run.pod_name, run.pod_uid):
-            if container.name == run.container:
-                return kept_runs(container).get(run.number)
-        return None
+        return (await self.runs(run.namespace, run.pod_name, run.pod_uid)).get(run)
 
     @asynccontextmanager
     async def open(

@@ -30,6 +30,13 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
+def user_of_session(key: str | None) -> User | None:
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    user = auth.get_user(request)
+    return user if isinstance(user, User) else None
+
+
 class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
     channel_layer_alias = "none"  # the hub subscribes once for the whole process
 
@@ -88,11 +95,8 @@ class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
 
     @database_sync_to_async
     def _check(self) -> tuple[User, T] | None:
-        request = HttpRequest()
-        key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
-        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-        user = auth.get_user(request)
-        if not isinstance(user, User):
+        user = user_of_session(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+        if user is None:
             return None
         query = QueryDict(self.scope["query_string"])
         try:

@@ -17,7 +17,7 @@ from django.core.files import File
 from django.db import IntegrityError
 
 from cluster.errors import ClusterError
-from cluster.logs import LogGateway, Place, Run, kept_runs, log_gateway
+from cluster.logs import LogGateway, Place, Run, log_gateway
 from cluster.models import Pod
 from core.errors import Refusal
 from jobs.logs.reader import Reader, end_of, saved_parts
@@ -28,12 +28,24 @@ TRIES = 2
 MOST_SHUTDOWNS = 64
 SHUTDOWN_SECONDS = 600
 OPENING_SECONDS = 3
+CONFIRMING_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
 
 class NotSaved(Refusal):
     status = HTTPStatus.INSUFFICIENT_STORAGE
+
+
+class Overtaken(Exception):
+    """Another save added a part to the same log first."""
+
+
+@dataclass
+class Draft:
+    reader: Reader
+    is_last: bool
+    problem: str = ""
 
 
 def save_logs(job: Job) -> list[Run]:
@@ -59,11 +71,9 @@ async def _save_pods(job: Job, pods: list[Pod]) -> list[Run]:
 
     async def work(gateway: LogGateway) -> None:
         for pod in waiting:
-            for container in await gateway.containers(pod.namespace, pod.name, pod.uid):
-                for number in kept_runs(container):
-                    run = Run(pod.namespace, pod.name, pod.uid, container.name, number)
-                    if await _save_run(gateway, job, run):
-                        going.append(run)
+            for run in await gateway.runs(pod.namespace, pod.name, pod.uid):
+                if await _save_run(gateway, job, run):
+                    going.append(run)
 
     async with log_gateway() as gateway:
         await _all_or_none(work(gateway) for _ in range(PODS_AT_ONCE))
@@ -81,20 +91,26 @@ async def _all_or_none(work: Iterable[Awaitable[None]]) -> None:
 
 async def _save_run(gateway: LogGateway, job: Job, run: Run) -> bool:
     """Returns whether more of its log can be had later."""
-    async with _next_part(job, run) as draft:
-        for _ in range(0 if draft.is_last else TRIES):
+    while True:
+        with suppress(Overtaken):
+            async with _next_part(job, run) as draft:
+                return not draft.is_last and await _fetch(gateway, draft)
+
+
+async def _fetch(gateway: LogGateway, draft: Draft) -> bool:
+    place = await gateway.locate(draft.reader.run)
+    for _ in range(TRIES):
+        if place is None:
+            break
+        try:
+            await draft.reader.from_node(gateway, place)
+        except ClusterError as error:
+            draft.problem = str(error)
             # If this fails too, it is the cluster that is away and not the node.
-            if not (place := await gateway.locate(run)):
-                return False
-            try:
-                await draft.reader.from_node(gateway, place)
-            except ClusterError as error:
-                draft.problem = str(error)
-            else:
-                draft.problem, draft.is_last = "", place.has_ended
-                return not place.has_ended
-        if draft.problem:
-            await gateway.locate(run)
+            place = await gateway.locate(draft.reader.run)
+        else:
+            draft.problem, draft.is_last = "", place.has_ended
+            return not place.has_ended
     return False
 
 
@@ -110,19 +126,16 @@ async def _follow(gateway: LogGateway, job: Job, run: Run, opened: threading.Eve
             with suppress(ClusterError, TimeoutError):  # the log will say that its end is missing
                 async with asyncio.timeout(SHUTDOWN_SECONDS):
                     await draft.reader.from_node(gateway, running, follow=True, on_open=opened.set)
+                # A stream may also be closed under a container that lives on.
+                async with asyncio.timeout(CONFIRMING_SECONDS):
+                    while (place := await gateway.locate(run)) and not place.has_ended:  # noqa: ASYNC110
+                        await asyncio.sleep(0.1)
                 draft.reader.finish()
                 draft.is_last = True
-    except NotSaved as error:
-        logger.warning("Lost the end of %s/%s: %s", run.namespace, run.pod_name, error)
+    except (NotSaved, Overtaken) as error:
+        logger.warning("Lost the end of %s/%s: %r", run.namespace, run.pod_name, error)
     finally:
         opened.set()
-
-
-@dataclass
-class Draft:
-    reader: Reader
-    is_last: bool
-    problem: str = ""
 
 
 @asynccontextmanager
@@ -163,5 +176,8 @@ def _store(job: Job, draft: Draft, earlier: list[LogPart], file: IO[bytes]) -> N
         raise OSError(getattr(error, "strerror", None) or error) from error
     try:
         part.save(force_insert=True)
-    except IntegrityError:  # another save of the same lines came first
+    except IntegrityError as error:
         part.file.delete(save=False)
+        if len(saved_parts(run)) > part.number:
+            raise Overtaken from error
+        raise

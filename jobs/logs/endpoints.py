@@ -1,24 +1,32 @@
 """A job's log over HTTP, and over a socket for the viewer."""
 
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
-from django.http import QueryDict, StreamingHttpResponse
+from channels.db import database_sync_to_async
+from django.db import connection
+from django.http import Http404, QueryDict, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.views import APIView
 
+from core.live import hub
 from core.rest import Problem, Reply
 from jobs.actions import get_job
 from jobs.logs.query import LogQuery
 from jobs.logs.roster import Member, members_of
 from jobs.logs.view import Bookmarks, LogView, as_text, parse_bookmarks
+from jobs.models import Job
 from teams.models import User
 from teams.requests import ApiRequest
-from teams.sockets import GuardedConsumer
+from teams.sockets import RECHECK_SECONDS, GuardedConsumer, user_of_session
+from teams.tokens import BearerAuthentication
 
 
 class AnyAccept(DefaultContentNegotiation):
@@ -46,8 +54,35 @@ class LogsView(APIView):
             "Content-Security-Policy": "sandbox; default-src 'none'",
             "X-Accel-Buffering": "no",
         }
-        text = as_text(job, members, query)
+        connection.close()  # or it would be held for as long as the log is followed
+        text = _while_allowed(request, job, as_text(job, members, query))
         return StreamingHttpResponse(text, "text/plain; charset=utf-8", headers=headers)
+
+
+async def _while_allowed(
+    request: ApiRequest, job: Job, text: AsyncGenerator[bytes, None]
+) -> AsyncIterator[bytes]:
+    checked_at = time.monotonic()
+    with hub.listen([request.user.topic]) as changed:
+        async with aclosing(text):
+            async for chunk in text:
+                if changed.is_set() or time.monotonic() - checked_at > RECHECK_SECONDS:
+                    changed.clear()
+                    checked_at = time.monotonic()
+                    if not await _is_still_allowed(request, job):
+                        yield b"[GPUDeck] You may no longer read this log.\n"
+                        return
+                yield chunk
+
+
+@database_sync_to_async
+def _is_still_allowed(request: ApiRequest, job: Job) -> bool:
+    try:
+        by_token = BearerAuthentication().authenticate(request)
+        user = by_token[0] if by_token else user_of_session(request.session.session_key)
+        return bool(user and get_job(user, job.pk))
+    except (AuthenticationFailed, Http404):
+        return False
 
 
 class Choices(Reply):
@@ -59,10 +94,7 @@ class Choices(Reply):
     @classmethod
     def of(cls, members: list[Member]) -> "Choices":
         return cls(
-            {
-                pod.uid: f"{rank} · {pod.name}{' (earlier)' if age else ''}"
-                for pod, rank, age in members
-            },
+            {member.pod.uid: member.title for member in members},
             {
                 each.name: f"{each.name} (init)" if each.is_init else each.name
                 for member in members

@@ -20,7 +20,13 @@ DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 class Member(NamedTuple):
     pod: Pod
     rank: str
-    age: int  # how many pods have held its rank since
+    label: str  # its rank, or its name where pods have no ranks
+    age: int  # how many pods have had that label since
+
+    @property
+    def title(self) -> str:
+        names = " · ".join(dict.fromkeys([self.label, self.pod.name]))
+        return f"{names} (earlier)" if self.age else names
 
     def container(self, name: str) -> Container | None:
         """With no name, the one that kubectl would choose."""
@@ -46,8 +52,9 @@ def members_of(job: Job) -> list[Member]:
     members = []
     for pod in job.in_rank_order(job.pods):
         rank = str(job.object_kind.member(pod.facts.labels))
-        members.append(Member(pod, rank, seen[rank]))
-        seen[rank] += 1
+        label = rank if job.object_kind.index_label in pod.facts.labels else pod.name
+        members.append(Member(pod, rank, label, seen[label]))
+        seen[label] += 1
     return members
 
 

@@ -4,14 +4,13 @@ import asyncio
 import os
 import tempfile
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
 from channels.db import database_sync_to_async
 
 from cluster.errors import ClusterError
-from cluster.logs import CHUNK_BYTES, LogGateway, Run, Silent, log_gateway
+from cluster.logs import CHUNK_BYTES, LogGateway, Place, Run, Silent, log_gateway
 from cluster.models import Pod
 from jobs.logs.lines import Cursor
 from jobs.logs.reader import Reader, saved_parts
@@ -20,6 +19,7 @@ from jobs.models import LogPart
 
 FILE_BYTES = 2**27
 MOST_FILES = 8
+ENDING_SECONDS = 2
 FIRST_RETRY_SECONDS = 0.2
 LAST_RETRY_SECONDS = 5.0
 
@@ -48,6 +48,12 @@ class Spool(Shared):
         self.lines = 0
         self.is_loaded = False  # whether it has all that was printed before it began
         self.problem = ""
+        self._following: asyncio.Timeout | None = None
+
+    def expect_end(self) -> None:
+        """The run is over. A dead node would leave its stream open, so stop waiting soon."""
+        if self._following and self._following.when() is None:
+            self._following.reschedule(asyncio.get_running_loop().time() + ENDING_SECONDS)
 
     def close(self) -> None:
         super().close()
@@ -90,9 +96,7 @@ class Spool(Shared):
                     return True
                 self.is_loaded, self.problem, saw_end = True, "", False
                 self.announce()
-                with suppress(Silent):
-                    await self._reader.from_node(gateway, place, follow=True)
-                    saw_end = True
+                saw_end = await self._read_until_closed(gateway, place)
             except ClusterError as error:
                 if delay > FIRST_RETRY_SECONDS:  # once may be a restart, or a proxy's time limit
                     self.problem = f"The log cannot be read for now. {error}"
@@ -101,6 +105,16 @@ class Spool(Shared):
                 FIRST_RETRY_SECONDS if self.lines > lines else min(delay * 2, LAST_RETRY_SECONDS)
             )
             await asyncio.sleep(delay)
+
+    async def _read_until_closed(self, gateway: LogGateway, place: Place) -> bool:
+        try:
+            async with asyncio.timeout(None) as self._following:
+                await self._reader.from_node(gateway, place, follow=True)
+        except (Silent, TimeoutError):
+            return False
+        finally:
+            self._following = None
+        return True
 
     @database_sync_to_async
     def _records(self) -> tuple[list[LogPart], bool]:

@@ -62,6 +62,8 @@ class Track:
         self.notice = spool.problem
         place = kept_runs(container).get(self._run)
         is_ending = place is None or place.has_ended or not self.member.pod.is_active
+        if is_ending:
+            spool.expect_end()
         is_loading = not (is_done or spool.problem) and (is_ending or not spool.is_loaded)
         self.is_behind = self.has_more or is_loading
         self.is_over = not self.is_behind and (is_done or not self._query.follow)

@@ -42,6 +42,10 @@ def _key(member: Member) -> str:
     return member.pod.uid[:13]
 
 
+def _some_of(names: list[str]) -> str:
+    return ", ".join(names) if len(names) < 5 else f"{names[0]} and {len(names) - 1} more"
+
+
 class Batch(NamedTuple):
     lines: bytes
     is_labelled: bool
@@ -152,7 +156,7 @@ class LogView:
             remark, taken = track.take(until)
             if self._query.search:
                 taken = lines.matching(taken, self._query.search)
-            chunks.append((track.member.rank, remark + taken))
+            chunks.append((track.member.label, remark + taken))
         text = lines.merged(chunks) if self._is_labelled else b"".join(c for _, c in chunks)
         is_current = not any(track.is_behind or track.pending for track in tracks)
         has_ended = self._job.is_finished and not any(t.member.pod.is_active for t in tracks)
@@ -166,9 +170,9 @@ class LogView:
         ranks: dict[str, list[str]] = {}
         for track in tracks:
             if track.notice:
-                ranks.setdefault(track.notice, []).append(track.member.rank)
+                ranks.setdefault(track.notice, []).append(track.member.label)
         notices = [
-            f"{', '.join(names)}: {notice}" if self._is_labelled else notice
+            f"{_some_of(names)}: {notice}" if self._is_labelled else notice
             for notice, names in ranks.items()
         ]
         if self._left_out:

@@ -79,7 +79,7 @@ export class LineMaker {
 
   #label(rank) {
     const label = element("span", "log-rank", rank);
-    const number = Number(rank.split("-").at(-1)) + rank.charCodeAt(0);
+    const number = [...rank].reduce((sum, letter) => sum + letter.charCodeAt(0), 0);
     label.style.setProperty("--rank-colour", `var(--ansi-${RANK_COLOURS[number % RANK_COLOURS.length]})`);
     this.rankWidth = Math.max(this.rankWidth, rank.length);
     return label;

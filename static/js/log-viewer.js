@@ -6,6 +6,7 @@ import { followLog } from "./log-socket.js";
 const MOST_LINES = 5000;
 const MOST_CHARACTERS = 2_000_000;
 const LINES_PER_FRAME = 500;
+const FLOOD_REST_MS = 300;
 const TYPING_MS = 250;
 const SERVER_CHOICES = ["pod", "container", "previous", "tail", "since", "search"];
 
@@ -41,6 +42,7 @@ class LogViewer extends HTMLElement {
   #isPaused = false;
   #isAtEnd = true;
   #endTop = 0;
+  #restUntil = 0;
   #stop; #typing; #frame; #header; #maker; #waiting; #shown; #received; #unseen; #search;
 
   connectedCallback() {
@@ -53,7 +55,7 @@ class LogViewer extends HTMLElement {
     this.#fields.pause.addEventListener("click", () => this.#pause(!this.#isPaused));
     this.#jump.addEventListener("click", () => {
       if (this.#hasSelection()) getSelection().removeAllRanges();
-      this.#isAtEnd = true;
+      this.#screen.scrollTop = this.#screen.scrollHeight;
       this.#pause(false);
     });
     this.#screen.addEventListener("scroll", () => this.#schedule());
@@ -132,8 +134,11 @@ class LogViewer extends HTMLElement {
   }
 
   #append() {
-    // What is shown never has a hole: if lines went by unseen, the older ones go too.
-    if (this.#unseen > this.#waiting.items.length) this.#clear();
+    if (performance.now() < this.#restUntil) return this.#schedule();
+    if (this.#unseen > this.#waiting.items.length) {
+      this.#clear(); // lines went by unseen, and what is shown must have no hole
+      this.#restUntil = performance.now() + FLOOD_REST_MS; // drawing a flood only delays its end
+    }
     const items = this.#waiting.take(LINES_PER_FRAME);
     this.#unseen = this.#waiting.items.length;
     for (const item of items) item.row = this.#maker.make(item);

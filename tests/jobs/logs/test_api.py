@@ -1,3 +1,4 @@
+from core import live
 from tests.support.logs import log_of
 from tests.support.waiting import eventually
 
@@ -66,6 +67,18 @@ def test_following_starts_before_the_pod_and_ends_with_the_job(team):
     lines = log_of(team.member, job, follow=True).splitlines()
 
     assert [line for line in lines if not line.startswith("[GPUDeck]")] == ["one", "two"]
+
+
+def test_following_ends_when_the_reader_leaves_the_team(team):
+    job = team.submit(command="while echo secret; do sleep 0.05; done")
+
+    with team.viewer.api.stream("GET", f"jobs/{job['id']}/logs/?follow=true") as reply:
+        lines = reply.iter_lines()
+        assert "secret" in lines
+        team.row.memberships.filter(user=team.viewer.user).delete()
+        live.publish([team.viewer.user.topic])
+
+        assert list(lines)[-1] == "[GPUDeck] You may no longer read this log."
 
 
 def test_a_pod_that_has_not_started_says_why(team):

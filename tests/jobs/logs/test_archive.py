@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.conf import settings
 
@@ -13,6 +15,12 @@ from tests.support.waiting import eventually
 
 FIRST = b"2027-01-02T07:00:01.000000000Z first\n"
 SECOND = b"2027-01-02T07:00:09.000000000Z second\n"
+
+
+def save(job, at_once=1):
+    """In threads, since Playwright may be running an event loop in this one."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(save_logs, [job] * at_once))
 
 
 def wait_until_pods_are_gone(job):
@@ -37,7 +45,7 @@ def test_saving_again_only_ever_adds(team, scripted):
 
     for text in (FIRST, FIRST, FIRST + SECOND, SECOND, b""):
         scripted.log.set(text=text)
-        save_logs(job)
+        save(job, at_once=3)
     scripted.remove_pod()
     wait_until_pods_are_gone(scripted.job)
 
@@ -86,6 +94,6 @@ def test_saving_fails_when_the_cluster_is_away(team, monkeypatch):
     monkeypatch.setattr(kubernetes(), "address", f"https://127.0.0.1:{free_port()}")
 
     with pytest.raises(Unreachable):
-        save_logs(Job.objects.get(pk=job["id"]))
+        save(Job.objects.get(pk=job["id"]))
 
     assert not Job.objects.get(pk=job["id"]).log_parts.exists()

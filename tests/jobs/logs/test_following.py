@@ -1,6 +1,15 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from jobs.logs import spool
+from jobs.logs.lines import MISSING
+from jobs.logs.query import LogQuery
+from jobs.logs.roster import members_of
+from jobs.logs.view import as_text
+from jobs.models import Job
 from tests.support.logs import Viewer, log_of
 from tests.support.waiting import eventually
 
@@ -96,4 +105,44 @@ def test_a_later_pod_is_picked_up(team, apply):
 
     lines = Viewer(team.member, job).until_over().lines
 
-    assert [line.removeprefix("[worker-0] ") for line in lines] == ["ran", "ran"]
+    newest = team.member.job(job)["instances"][0]["name"]
+    assert (lines[0].split()[-1], *lines[1:]) == ("ran", f"[{newest}] ran")
+
+
+def test_a_very_wide_job_is_followed_in_part_and_downloaded_whole(team):
+    job = team.submit(workers=66, gpuCount=100)
+
+    Viewer(team.member, job).until_notice("2 are left out")
+
+    assert "worker-65" in log_of(team.member, job)
+
+
+def test_a_stream_that_a_dead_node_leaves_open_ends_with_its_pod(team, scripted):
+    scripted.log.write(at(1, "alive\n"))
+    viewer = Viewer(team.member, scripted.job).until_line("alive")
+    eventually(lambda: scripted.log.followers)
+
+    scripted.remove_pod()
+
+    assert viewer.until_notice("The end of this log is lost").lines == ["alive"]
+
+
+def test_a_viewer_too_slow_even_for_the_spool_is_told_what_it_missed(team, monkeypatch):
+    job = team.member.wait_for(team.submit(command="seq 200000"), status="SUCCEEDED")
+    row = Job.objects.get(pk=job["id"])
+    monkeypatch.setattr(spool, "FILE_BYTES", 1)
+    monkeypatch.setattr(spool, "MOST_FILES", 3)
+
+    async def read(members):
+        slow, quick = (as_text(row, members, LogQuery(tail=tail)) for tail in (None, 1))
+        first = await anext(slow)
+        assert [chunk async for chunk in quick] == [b"200000\n"]
+        return first + b"".join([chunk async for chunk in slow])
+
+    with ThreadPoolExecutor() as pool:
+        text = pool.submit(asyncio.run, read(members_of(row))).result().decode()
+
+    *_, rest = text.split(f"[GPUDeck] {MISSING}\n")
+    numbers = [int(line) for line in rest.splitlines()]
+    assert numbers[0] > 1
+    assert (numbers == list(range(numbers[0], 200_001))) is True
