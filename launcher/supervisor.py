@@ -24,7 +24,7 @@ class Child:
     name: str
     command: Sequence[str | Path]
     env: Mapping[str, str] = field(default_factory=dict)
-    # The child runs in this folder and logs to a file there. Without one it shares our output.
+    # The child runs in this folder and logs to a file there. Without one it logs where we do.
     folder: Path | None = None
     grace_seconds: float = 5
 
@@ -78,7 +78,7 @@ class Supervisor:
                     cwd=child.folder,
                     env={**os.environ, **child.env},
                     stdin=subprocess.DEVNULL,
-                    stdout=output,
+                    stdout=output or subprocess.DEVNULL,
                     stderr=output,
                     process_group=self._guard.pid,
                 )

@@ -33,6 +33,7 @@ class Mount:
     path: str
     sub_path: str
     read_only: bool
+    shared: bool  # whether another running container could write to the volume
 
     def __post_init__(self) -> None:
         self.path = posixpath.normpath("/" + self.path.lstrip("/"))
@@ -185,9 +186,11 @@ def _volume_options(mounts: list[Mount], stack: ExitStack) -> tuple[list[str], l
     for index, mount in enumerate(mounts):
         descriptors.append(mount.volume.open(mount.sub_path))
         stack.callback(os.close, descriptors[-1])
-        # A mount point inside another volume must not be a link either.
+        # A mount point inside another volume must not be a link either, or be made one meanwhile.
         for outer in mounts[:index]:
             if PurePosixPath(mount.path).is_relative_to(outer.path):
+                if outer.shared:
+                    raise OSError(f"{mount.path} is inside a volume that other containers write to")
                 inside = PurePosixPath(outer.sub_path, posixpath.relpath(mount.path, outer.path))
                 is_folder = stat.S_ISDIR(os.fstat(descriptors[-1]).st_mode)
                 os.close(outer.volume.open(str(inside), folder=is_folder))

@@ -17,6 +17,7 @@ from sandbox.simulator.confinement import Mount, Process, StartError
 from sandbox.simulator.exporter import lively_load
 from sandbox.simulator.logs import Log
 from sandbox.simulator.network import ConfinementError
+from sandbox.simulator.volumes import Volume
 
 if TYPE_CHECKING:
     from sandbox.simulator.pod import Pod
@@ -41,6 +42,7 @@ class Container:
         self.pod, self.spec, self.init = pod, spec, init
         self.name: str = spec["name"]
         self.sidecar = init and spec.get("restartPolicy") == "Always"
+        self.runs_alone = init and not self.sidecar
         self.started = asyncio.Event()
         self._stopping = asyncio.Event()
         self._grace_seconds = 0
@@ -72,7 +74,7 @@ class Container:
 
     def status(self) -> Json:
         running = "running" in self._status["state"]
-        ready = self.exit_code == 0 if self.init and not self.sidecar else running
+        ready = self.exit_code == 0 if self.runs_alone else running
         return self._status | {"started": running, "ready": ready}
 
     async def run(self) -> None:
@@ -210,10 +212,21 @@ class Container:
                 mount["mountPath"],
                 mount.get("subPath") or expand(mount.get("subPathExpr", ""), env),
                 mount.get("readOnly", False),
+                self._shares(self.pod.volumes[mount["name"]]),
             )
             for mount in self.spec.get("volumeMounts", [])
         ]
         await process.start(self.pod.cell, mounts, command, env, self.spec.get("workingDir", "/"))
+
+    def _shares(self, volume: Volume) -> bool:
+        alongside = [
+            other
+            for other in self.pod.containers.values()
+            if other is not self and (other.sidecar or not (other.init or self.runs_alone))
+        ]
+        names = {mount["name"] for c in alongside for mount in c.spec.get("volumeMounts", [])}
+        is_claim = "persistentVolumeClaim" in volume.spec
+        return is_claim or (volume.spec["name"] in names and not volume.read_only)
 
     def _terminate(self, process: Process, *, politely: bool) -> None:
         if politely:

@@ -79,6 +79,7 @@ def test_a_second_start_on_a_data_folder_is_refused_and_disturbs_nothing(stack):
         (["--port", "70000"], "must be a number from 0 to 65535"),
         (["--context", "production"], "--context needs --kubeconfig"),
         (["--kubeconfig", "x", "--prometheus", "prometheus:9090"], "must start with http://"),
+        (["--kubeconfig", "absent"], "There is no kubeconfig file at absent."),
         (["--data-dir", __file__], "Cannot keep data in"),
     ],
 )
@@ -89,7 +90,7 @@ def test_a_bad_option_is_named(tmp_path, options, sentence):
 def test_an_unreachable_redis_is_refused(tmp_path):
     url = f"redis://:hidden@127.0.0.1:{loopback.free_port()}"
 
-    said = refusal(tmp_path, "--kubeconfig", "unread", REDIS_URL=url)
+    said = refusal(tmp_path, "--in-cluster", REDIS_URL=url)
 
     assert said.startswith("Cannot use REDIS_URL")
     assert "hidden" not in said

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shlex
 import socket
 import ssl
 import tempfile
@@ -61,9 +62,9 @@ def test_any_rank_of_the_job_resolves_and_no_other_name(start_pod, team):
 def test_a_pod_reads_no_file_in_the_home_or_data_folder(start_pod, stack):
     with tempfile.NamedTemporaryFile("w", dir=Path.home()) as file:
         os.fchmod(file.fileno(), 0o644)
+        paths = shlex.join([file.name, stack.kubeconfig])
         pod = start_pod(
-            f"for path in {file.name} {stack.kubeconfig}; do test -e $path; echo $?; done; "
-            "ls -A /home-volume",
+            f'for path in {paths}; do test -e "$path"; echo $?; done; ls -A /home-volume',
             volumeMounts=[{"name": "home", "mountPath": "/home-volume"}],
             spec={"volumes": [{"name": "home", "hostPath": {"path": str(Path.home())}}]},
         )
@@ -91,6 +92,22 @@ def test_a_link_in_a_volume_does_not_lead_to_the_host(start_pod, tmp_path, kind)
 
     assert "failed to mount" in pod.container()["state"]["terminated"]["message"]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_no_volume_is_mounted_where_a_running_container_could_put_a_link(start_pod):
+    scratch = {"name": "a", "mountPath": "/a"}
+    sidecar = {"name": "side", "image": "busybox", "command": ["sleep", "600"]}
+    pod = start_pod(
+        volumeMounts=[scratch, {"name": "b", "mountPath": "/a/b"}],
+        spec={
+            "volumes": [{"name": name, "emptyDir": {}} for name in "ab"],
+            "initContainers": [{**sidecar, "restartPolicy": "Always", "volumeMounts": [scratch]}],
+        },
+    )
+
+    pod.wait("Failed")
+
+    assert "other containers write to" in pod.container()["state"]["terminated"]["message"]
 
 
 def test_a_pod_cannot_reach_a_listener_on_the_host(start_pod):

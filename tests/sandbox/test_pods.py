@@ -85,16 +85,18 @@ def test_init_containers_and_sidecars_share_volumes_with_the_command(start_pod, 
     sidecar = "trap 'echo stopped; exit' TERM; touch /scratch/up; sleep 600 & wait"
     pod = start_pod(
         "until [ -e /scratch/up ]; do sleep 0.05; done; "
-        "pwd; cat /scratch/fetched /scratch/conf/rate /etc/key > /dev/stdout",
+        "pwd; cat /scratch/fetched /tmp/conf/rate /etc/key > /dev/stdout",
         workingDir="/new/folder",
         volumeMounts=[
             *AT_SCRATCH,
-            {"name": "conf", "mountPath": "/scratch/conf"},
+            {"name": "own", "mountPath": "/tmp"},
+            {"name": "conf", "mountPath": "/tmp/conf"},
             {"name": "secret", "mountPath": "/etc/key", "subPath": "key"},
         ],
         spec={
             "volumes": [
                 *SCRATCH["volumes"],
+                {"name": "own", "emptyDir": {}},
                 {"name": "conf", "configMap": {"name": "settings"}},
                 {"name": "secret", "secret": {"secretName": "settings", "defaultMode": 0o400}},
             ],

@@ -131,6 +131,8 @@ def prepare(supervisor: Supervisor, folder: Path, options: dict[str, Any]) -> No
 
 
 def use_cluster(kubeconfig: Path | None, context: str, prometheus: str | None) -> None:
+    if kubeconfig and not kubeconfig.expanduser().is_file():
+        raise LaunchError(f"There is no kubeconfig file at {kubeconfig}.")
     os.environ.update(
         GPUDECK_SANDBOX="0",
         GPUDECK_KUBECONFIG=str(kubeconfig.expanduser().absolute()) if kubeconfig else "",
