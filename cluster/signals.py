@@ -1,5 +1,8 @@
 from django.dispatch import Signal
 
+# Sent by the watcher inside its transaction, with the `names` of changed or deleted namespaces.
+namespaces_changed = Signal()
+
 # Sent by the watcher inside its transaction, with the `pods` that were saved or deleted. A
 # deleted pod has `deleted_at`, and its row is already gone unless it belongs to a job.
 pods_changed = Signal()

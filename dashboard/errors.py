@@ -41,6 +41,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _failure(request, HTTPStatus.NOT_FOUND, message)
 
 
+def too_many_requests(request: HttpRequest) -> HttpResponse:
+    message = "There were too many attempts. Wait a minute and try again."
+    return _failure(request, HTTPStatus.TOO_MANY_REQUESTS, message)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     message = "GPUDeck failed, and has logged why. Your jobs are not affected."
     return _failure(request, HTTPStatus.INTERNAL_SERVER_ERROR, message)

@@ -4,6 +4,7 @@ import json
 import os
 from collections import ChainMap
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
@@ -31,6 +32,7 @@ PROMETHEUS_CA_FILE = env.str("GPUDECK_PROMETHEUS_CA_FILE", "")
 PROMETHEUS_HEADERS = env.json("GPUDECK_PROMETHEUS_HEADERS", {})
 READ_ONLY = env.bool("GPUDECK_READ_ONLY", False)
 IGNORED_OPERATORS = env.list("GPUDECK_IGNORED_OPERATORS", default=[])
+OWN_NAMESPACE = env.str("GPUDECK_NAMESPACE", "gpudeck")
 SANDBOX_BANNER = env.bool("GPUDECK_SANDBOX", False)
 CLUSTER_POLL_SECONDS = env.float("GPUDECK_CLUSTER_POLL_SECONDS", 10)
 RECONCILE_SECONDS = env.float("GPUDECK_RECONCILE_SECONDS", 600)
@@ -55,6 +57,8 @@ INSTALLED_APPS = [
     "cluster",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -168,6 +172,35 @@ ACCOUNT_SESSION_REMEMBER = True
 CSRF_FAILURE_VIEW = "dashboard.errors.csrf_failure"
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "overview"
+PASSWORD_RESET_TIMEOUT = 3 * 24 * 60 * 60  # the life of an invitation, too
+
+SSO_ISSUER = env.str("GPUDECK_SSO_ISSUER", "").rstrip("/")
+SSO_GROUPS_CLAIM = env.str("GPUDECK_SSO_GROUPS_CLAIM", "groups")
+SOCIALACCOUNT_ADAPTER = "teams.sso.SsoAdapter"
+SOCIALACCOUNT_PROVIDERS = {}
+if SSO_ISSUER:
+    SOCIALACCOUNT_PROVIDERS["openid_connect"] = {
+        "APP": {
+            "provider_id": "sso",
+            "client_id": env.str("GPUDECK_SSO_CLIENT_ID"),
+            "secret": env.str("GPUDECK_SSO_CLIENT_SECRET"),
+            "settings": {"server_url": SSO_ISSUER, "oauth_pkce_enabled": True},
+        },
+        "SCOPE": env.str("GPUDECK_SSO_SCOPES", "openid profile email").replace(",", " ").split(),
+    }
+
+PROXY_COUNT = env.int("GPUDECK_PROXY_COUNT", 0)
+PUBLIC_URL = env.str("GPUDECK_PUBLIC_URL", "").strip().rstrip("/").lower()
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        raise SystemExit("GPUDECK_PUBLIC_URL needs a scheme and no path: https://gpus.example.com")
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    if _public.scheme == "https":
+        ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https"
+        CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 
 # Ports do not separate cookies, so these names keep clear of other programs on the same host.
 SESSION_COOKIE_NAME = "gpudeck_session"

@@ -15,6 +15,7 @@ from django.utils import timezone
 from cluster.notices import Notices
 from jobs.kinds import BY_TYPE
 from jobs.status import Status
+from teams.access import Role
 from teams.models import User
 
 
@@ -28,6 +29,8 @@ def environment(**options: Any) -> jinja2.Environment:
         "Status": Status,
         "kinds_by_type": BY_TYPE,
         "is_sandbox": settings.SANDBOX_BANNER,
+        "Role": Role,
+        "has_sso": bool(settings.SSO_ISSUER),
         "is_read_only": settings.READ_ONLY,
     }
     env.filters |= {"duration": _duration, "number": "{:,}".format}

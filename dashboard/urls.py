@@ -3,12 +3,14 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 import jobs.api
+import teams.api
 from core.rest import JsonRenderer
 from dashboard import errors, views
 
 api = [
     path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
     *jobs.api.urlpatterns,
+    *teams.api.urlpatterns,
 ]
 
 urlpatterns = [
@@ -16,6 +18,7 @@ urlpatterns = [
     path("jobs/", include("jobs.urls")),
     path("", include("teams.urls")),
     path("sign-in/", account.login, name="account_login"),
+    path("sign-in/sso/", include("teams.views.sso")),
     path("sign-out/", account.logout, name="account_logout"),
     path("deactivated/", account.account_inactive, name="account_inactive"),
     path("api/", views.api_reference, name="api-reference"),
@@ -25,4 +28,5 @@ urlpatterns = [
 
 handler400 = errors.bad_request
 handler404 = errors.not_found
+handler429 = errors.too_many_requests  # for allauth
 handler500 = errors.server_error

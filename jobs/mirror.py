@@ -11,7 +11,7 @@ from cluster.models import Owner
 from cluster.objects import Metadata
 from cluster.resources import Resource
 from core.db import upsert
-from jobs import progress
+from jobs import owners, progress
 from jobs.kinds import KINDS
 from jobs.kinds.base import Kind
 from jobs.launch import JOB_ID_LABEL
@@ -71,6 +71,7 @@ class JobMirror(Mirror[Found]):
                 for found in objects
             ]
         )
+        owners.link(jobs.values())
         progress.save(jobs.values())
         latest = [Definition(job=jobs[found.metadata.uid], latest=found.json) for found in roots]
         upsert(Definition, latest, ["latest"])
@@ -96,6 +97,7 @@ class JobMirror(Mirror[Found]):
             namespace=metadata.namespace,
             name=metadata.name,
             created_at=metadata.creation_timestamp,
+            arena_uid=owners.arena_uid_of(metadata),
         )
 
     def remove(self, uids: Collection[str]) -> None:

@@ -27,7 +27,7 @@ class Intent(models.TextChoices):
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, scope: Scope) -> "JobQuerySet":
-        return self.filter(scope.filter()).exclude(intent=Intent.DISCARD)
+        return self.filter(scope.job_filter()).exclude(intent=Intent.DISCARD)
 
     def holding_names(self) -> "JobQuerySet":
         return self.filter(removed_at=None, stopped_at=None).exclude(intent=Intent.DISCARD)
@@ -41,6 +41,7 @@ class Job(models.Model):
     namespace = models.TextField()
     name = models.TextField()
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="jobs")
+    arena_uid = models.TextField(default="", help_text="Who made it, if it was made with Arena.")
     created_at = models.DateTimeField(default=timezone.now)
 
     # Its object in the cluster

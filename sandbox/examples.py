@@ -10,8 +10,9 @@ from jobs.kinds import parse_spec
 from jobs.kinds.batch import JOBS
 from jobs.submit import submit
 from sandbox import holders
-from teams.access import Role
-from teams.models import Team, User
+from teams import teams, users
+from teams.inputs import MemberInput, TeamInput, UserInput
+from teams.models import Team
 from teams.sign_in import first_admin
 
 TRAIN = """\
@@ -49,13 +50,14 @@ def create() -> None:
     """Does nothing once there are teams, so that deleted examples stay deleted."""
     if Team.objects.exists():
         return
+    admin = first_admin()
     for name, specs in JOBS_BY_TEAM.items():
-        with suppress(Conflict):
-            kubernetes().create(NAMESPACES, NAMESPACES.manifest({"name": name}))
-        team = Team.objects.create(name=name, namespace=name)
-        researcher = User.objects.create_user(f"{name}-user")
-        team.memberships.create(user=researcher, role=Role.MEMBER)
-        team.memberships.create(user=first_admin(), role=Role.ADMIN)
+        researcher = users.create(admin, UserInput(username=f"{name}-user")).user
+        members = [
+            MemberInput(username=researcher.username),
+            MemberInput(username=admin.username, role="admin"),
+        ]
+        teams.create(admin, TeamInput(name=name, members=members))
         for spec in specs:
             common = {"type": "pytorchjob", "namespace": name, "image": "python:3.12"}
             submit(parse_spec(common | spec), researcher)

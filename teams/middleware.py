@@ -3,14 +3,18 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django_htmx.http import HttpResponseClientRedirect
 
-from teams.requests import PageRequest
+from teams import audit
+from teams.requests import PageRequest, client_address
 
 
 class AccessMiddleware(LoginRequiredMiddleware):
     """Every page needs a user, unless it is marked `login_not_required`."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        audit.client_address.set(client_address(request))
 
     def handle_no_permission(  # type: ignore[override]
         self, request: PageRequest, view_func: Callable[..., Any]

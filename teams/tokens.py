@@ -3,23 +3,48 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
+from core import live
+from teams import audit
+from teams.inputs import DEFAULT_DAYS, TokenInput
 from teams.models import Token, User
 
-DEFAULT_DAYS = 90
+
+class Issued(NamedTuple):
+    token: Token
+    secret: str
 
 
 def issue(user: User, name: str, days: int = DEFAULT_DAYS) -> str:
+    return create(user, TokenInput(name=name, days=days)).secret
+
+
+def create(user: User, given: TokenInput, parent: Token | None = None) -> Issued:
+    """A token made with another, its `parent`, expires no later: a stolen one cannot live on."""
     secret = f"gpudeck_{secrets.token_urlsafe(32)}"
-    expires_at = timezone.now() + timedelta(days=days)
-    Token.objects.create(user=user, name=name, digest=_digest(secret), expires_at=expires_at)
-    return secret
+    expires_at = timezone.now() + timedelta(days=given.days)
+    expires_at = min(expires_at, parent.expires_at) if parent else expires_at
+    detail = f"{given.name}, until {expires_at:%Y-%m-%d}"
+    with audit.recording(user, "token.create", user.username, detail=detail):
+        token = user.tokens.create(name=given.name, digest=_digest(secret), expires_at=expires_at)
+    return Issued(token, secret)
+
+
+def revoke(actor: User, token_id: int) -> Token:
+    """Site admins may revoke anyone's."""
+    within_reach = Token.objects if actor.is_superuser else actor.tokens
+    token = get_object_or_404(within_reach.select_related("user"), pk=token_id)
+    with audit.recording(actor, "token.revoke", token.user.username, detail=token.name):
+        token.delete()
+    live.publish([token.user.topic])
+    return token
 
 
 def _digest(secret: str) -> str:
@@ -38,6 +63,8 @@ class BearerAuthentication(TokenAuthentication):
             raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}.")
         if not token.user.is_active:
             raise AuthenticationFailed("This token's user is deactivated.")
+        if token.last_used_on != (today := timezone.localdate()):
+            Token.objects.filter(pk=token.pk).update(last_used_on=today)
         return token.user, token
 
 

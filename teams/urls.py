@@ -1,10 +1,28 @@
 from django.urls import path
 
-from teams.views import account, teams
+from teams.views import account, audit, teams, users
 
 app_name = "teams"
 urlpatterns = [
     path("welcome/<int:user_id>/<str:token>/", account.welcome, name="welcome"),
+    path("invitation/<int:user_id>/<str:token>/", account.invitation, name="invitation"),
     path("account/password/", account.password, name="password"),
+    path("account/tokens/", account.token_list, name="tokens"),
+    path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
+    path("audit/", audit.audit_log, name="audit"),
+    path("users/", users.user_list, name="users"),
+    path("users/<str:username>/", users.user, name="user"),
+    path("users/<str:username>/activate/", users.set_active, {"is_active": True}, "activate"),
+    path("users/<str:username>/deactivate/", users.set_active, {"is_active": False}, "deactivate"),
+    path("users/<str:username>/reset/", users.reset, name="reset"),
+    path("teams/", teams.team_list, name="teams"),
     path("teams/<slug:namespace>/", teams.team, name="team"),
+    path("teams/<slug:namespace>/members/<str:username>/", teams.set_role, name="set-role"),
+    path(
+        "teams/<slug:namespace>/members/<str:username>/remove/",
+        teams.remove_member,
+        name="remove-member",
+    ),
+    path("teams/<slug:namespace>/settings/", teams.team_settings, name="settings"),
+    path("teams/<slug:namespace>/delete/", teams.delete, name="delete"),
 ]

@@ -16,8 +16,8 @@ class AuditEntry(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=[field, "id"])
-            for field in ("actor", "action", "namespace", "is_refused")
+            *(models.Index(fields=[field, "id"]) for field in ("actor", "action", "namespace")),
+            models.Index(fields=["id"], condition=models.Q(is_refused=True), name="refusals"),
         ]
 
     def __str__(self) -> str:

@@ -1,13 +1,112 @@
+from functools import partial
+from typing import Annotated
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.db.models.functions import Lower
 from django.http import HttpResponse
-from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+from pydantic import Field
 
+from core.errors import Clash
+from core.queries import Query
+from teams import members, namespaces, teams
+from teams.forms import MembersForm, NewTeamForm, SsoGroupsForm, TeamSettingsForm
+from teams.inputs import MembersInput, RoleName, TeamChanges, TeamInput
+from teams.models import Team
 from teams.requests import PageRequest
-from teams.teams import get_team
+from teams.access import Role
+
+ROWS_PER_PAGE = 50
 
 
-@require_safe
+class PageQuery(Query):
+    page: Annotated[int, Field(ge=1)] = 1
+
+
+class RoleChoice(Query):
+    role: RoleName
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def team_list(request: PageRequest) -> HttpResponse:
+    form = NewTeamForm(request.POST or None)
+    if team := form.attempt(TeamInput, partial(teams.create, request.user)):
+        messages.success(request, f"Created {team}, with the namespace {team.namespace}.")
+        return redirect(team)
+    query = PageQuery.parse(request.GET)
+    visible = Team.objects.visible_to(request.user.access.scope)
+    counted = visible.annotate(size=Count("memberships")).order_by(Lower("name"))
+    context = {
+        "form": form,
+        "query": query,
+        "page": Paginator(counted, ROWS_PER_PAGE).get_page(query.page),
+        "roles": dict(request.user.memberships.values_list("team", "role")),
+        "unclaimed": namespaces.unclaimed() if request.user.is_superuser else [],
+    }
+    return render(request, "teams/teams.html", context, status=form.status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
 def team(request: PageRequest, namespace: str) -> HttpResponse:
-    team = get_team(request.user, namespace)
-    memberships = team.memberships.select_related("user").order_by("user__username")
-    return render(request, "teams/members.html", {"team": team, "memberships": memberships})
+    team = teams.get_team(request.user, namespace)
+    form = MembersForm(request.POST or None)
+    added = form.attempt(MembersInput, partial(members.add, request.user, team))
+    if added is not None:
+        who = added[0] if len(added) == 1 else f"{len(added)} people"
+        kept = " Whoever was in the team already keeps their role."
+        is_all = len(added) == len(form.cleaned_data["usernames"])
+        messages.success(request, f"Added {who if added else 'nobody'}.{'' if is_all else kept}")
+        return redirect(team)
+    query = PageQuery.parse(request.GET)
+    rows = team.memberships.select_related("user").order_by("-role", Lower("user__username"))
+    page = Paginator(rows, ROWS_PER_PAGE).get_page(query.page)
+    context = {"team": team, "form": form, "query": query, "page": page}
+    return render(request, "teams/members.html", context, status=form.status)
+
+
+@require_POST
+def set_role(request: PageRequest, namespace: str, username: str) -> HttpResponse:
+    team = teams.get_team(request.user, namespace)
+    role = Role.named(RoleChoice.parse(request.POST).role)
+    members.set_role(request.user, team, username, role)
+    messages.success(request, f"{username} now has the role {role.label}.")
+    return redirect(team)
+
+
+@require_POST
+def remove_member(request: PageRequest, namespace: str, username: str) -> HttpResponse:
+    team = teams.get_team(request.user, namespace)
+    try:
+        members.remove(request.user, team, username)
+    except Clash as clash:
+        messages.error(request, str(clash))
+        return redirect(team)
+    messages.success(request, f"Removed {username} from {team}.")
+    return redirect("teams:teams" if username == request.user.username else team)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def team_settings(request: PageRequest, namespace: str) -> HttpResponse:
+    team = teams.get_team(request.user, namespace)
+    renaming = "name" in request.POST
+    naming = TeamSettingsForm(request.POST if renaming else None, initial={"name": team.name})
+    groups = SsoGroupsForm(None if renaming else request.POST or None, team.sso_groups)
+    form = naming if renaming else groups
+    if form.attempt(TeamChanges, partial(teams.update, request.user, team)):
+        messages.success(request, "Saved.")
+        return redirect("teams:settings", namespace)
+    request.user.access.check_site_admin("change a team's settings")
+    team.refresh_from_db()  # without a name that was refused
+    context = {"team": team, "naming": naming, "groups": groups}
+    return render(request, "teams/settings.html", context, status=form.status)
+
+
+@require_POST
+def delete(request: PageRequest, namespace: str) -> HttpResponse:
+    team = teams.get_team(request.user, namespace)
+    teams.delete(request.user, team)
+    messages.success(request, f"Deleted {team}. The namespace {namespace} and its jobs stay.")
+    return redirect("teams:teams")

@@ -171,7 +171,7 @@ def serve(supervisor: Supervisor, port: int) -> None:
         wants_examples = os.getenv("GPUDECK_SANDBOX_EXAMPLES") != "0"
         if settings.SANDBOX_BANNER and wants_examples and not settings.READ_ONLY:
             examples.create()
-        print(f"Ready: {url}{sign_in.start_path()}", flush=True)
+        print(f"Ready: {settings.PUBLIC_URL or url}{sign_in.start_path()}", flush=True)
         connections.close_all()
         supervisor.keep_running()
     finally:
@@ -183,6 +183,7 @@ def dashboard_processes(port: int) -> list[Child]:
     web = [
         *("uvicorn", "dashboard.asgi:application", f"--host={loopback.HOST}", f"--port={port}"),
         *("--lifespan=off", "--no-access-log", "--log-level=warning", "--no-server-header"),
+        "--no-proxy-headers",  # it would believe any local client; see GPUDECK_PROXY_COUNT
         *("--ws-per-message-deflate=false", "--ws-max-size=65536", "--timeout-graceful-shutdown=2"),
     ]
     celery = ["celery", "--quiet", "--app=dashboard.celery"]

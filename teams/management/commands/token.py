@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError
 
 from teams import tokens
+from teams.inputs import DEFAULT_DAYS, MOST_DAYS
 from teams.models import User
 
 
@@ -15,9 +16,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("user")
-        parser.add_argument("--days", type=int, default=tokens.DEFAULT_DAYS, help="its lifetime")
+        parser.add_argument("--days", type=int, default=DEFAULT_DAYS, help="its lifetime")
 
     def handle(self, *args: Any, user: str, days: int, **options: Any) -> None:
+        if not 1 <= days <= MOST_DAYS:
+            raise CommandError(f"A token lasts from 1 to {MOST_DAYS} days.")
         try:
             owner = User.objects.get(username__iexact=user, is_active=True)
         except User.DoesNotExist:

@@ -1,0 +1,15 @@
+// A link or a token that the server will not show again.
+
+customElements.define("shown-once", class extends HTMLElement {
+  connectedCallback() {
+    history.replaceState(null, "", this.getAttribute("address"));
+    const field = this.querySelector("input");
+    field.addEventListener("focus", () => field.select());
+    this.querySelector("button").addEventListener("click", async () => {
+      field.select();
+      if (!navigator.clipboard) return; // plain HTTP, where the reader copies the selection
+      await navigator.clipboard.writeText(field.value);
+      this.querySelector("span").textContent = "Copied";
+    });
+  }
+});

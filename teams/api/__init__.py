@@ -1,0 +1,17 @@
+from django.urls import path
+
+from teams.api import audit, teams, tokens, users
+
+urlpatterns = [
+    path("users/", users.UsersView.as_view()),
+    path("users/<str:username>/", users.UserView.as_view()),
+    path("users/<str:username>/reset/", users.ResetView.as_view()),
+    path("teams/", teams.TeamsView.as_view()),
+    path("teams/<slug:namespace>/", teams.TeamView.as_view()),
+    path("teams/<slug:namespace>/members/", teams.MembersView.as_view()),
+    path("teams/<slug:namespace>/members/<str:username>/", teams.MemberView.as_view()),
+    path("tokens/", tokens.TokensView.as_view()),
+    path("tokens/<int:id>/", tokens.TokenView.as_view()),
+    path("audit/", audit.AuditView.as_view()),
+    path("audit/export/", audit.ExportView.as_view(), name="audit-export"),
+]
