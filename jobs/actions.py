@@ -1,5 +1,7 @@
 """What people do to a job. The page and the API both call these; repeating one is harmless."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
@@ -11,6 +13,7 @@ from core.errors import Clash, NotAllowed
 from jobs import launch, progress
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Intent, Job
+from teams import audit
 from teams.models import User
 
 
@@ -21,23 +24,26 @@ def get_job(user: User, job_id: UUID | str) -> Job:
 
 def stop(job: Job, user: User) -> Job:
     """Saves the logs and removes the job from the cluster. It stays in the list."""
-    _check_control(job, user)
-    return job if job.is_finished else _take_down(job, user)
+    with _controlling(job, user, "job.stop"):
+        return job if job.is_finished else _take_down(job, user)
 
 
 def delete(job: Job, user: User) -> None:
     """As `stop`, also for a finished job, and lists leave it out. Its page and logs stay."""
-    _check_control(job, user)
-    if not (job.stopped_at or job.removed_at):
-        _take_down(job, user)
-    with progress.editing(job.pk) as current:
-        current.deleted_at = current.deleted_at or timezone.now()
+    with _controlling(job, user, "job.delete"):
+        if not (job.stopped_at or job.removed_at):
+            _take_down(job, user)
+        with progress.editing(job.pk) as current:
+            current.deleted_at = current.deleted_at or timezone.now()
 
 
-def _check_control(job: Job, user: User) -> None:
-    if not user.access.may_control(job.namespace, job.owner_id):
-        raise NotAllowed("Only the job's owner or a team admin may do that.")
-    kubernetes().check_writable()
+@contextmanager
+def _controlling(job: Job, user: User, action: str) -> Iterator[None]:
+    with audit.recording(user, action, job.name, namespace=job.namespace, detail=f"id: {job.pk}"):
+        if not user.access.may_control(job.namespace, job.owner_id):
+            raise NotAllowed("Only the job's owner or a team admin may do that.")
+        kubernetes().check_writable()
+        yield
 
 
 def _take_down(job: Job, user: User) -> Job:

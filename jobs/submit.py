@@ -18,6 +18,7 @@ from jobs.kinds.base import Manifest, Site
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.status import Report
+from teams import audit
 from teams.models import User
 
 PREVIEW_ID = UUID(int=0)
@@ -52,6 +53,13 @@ def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
 
 def submit(spec: JobSpec, user: User) -> Job:
     """Returns a job whose objects all exist, or raises a `Refusal` and leaves nothing behind."""
+    with audit.recording(user, "job.submit", spec.name, namespace=spec.namespace) as details:
+        job = _submit(spec, user)
+        details.append(f"{job.type}, GPUs: {job.requested_gpus}, id: {job.pk}")
+    return job
+
+
+def _submit(spec: JobSpec, user: User) -> Job:
     job_id = uuid4()
     planned = plan(spec, user, job_id)
     kubernetes().check_writable()

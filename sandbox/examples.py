@@ -1,11 +1,8 @@
 """Two example teams with a few small jobs, so that the first page has something to show."""
 
-from contextlib import suppress
 from textwrap import dedent
 
-from cluster.errors import Conflict
 from cluster.gateway import kubernetes
-from cluster.resources import NAMESPACES
 from jobs.kinds import parse_spec
 from jobs.kinds.batch import JOBS
 from jobs.submit import submit

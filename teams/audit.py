@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from cluster.errors import Invalid
+from django.conf import settings
+
+from cluster.errors import ClusterError
 from core.errors import Refusal
 from teams.models import AuditEntry, User
 
@@ -46,11 +48,16 @@ def recording(
     try:
         yield details
     except Refusal as refusal:
-        # Kubernetes quotes the values that it finds invalid.
-        why = "Kubernetes found it invalid." if isinstance(refusal, Invalid) else str(refusal)
-        record(actor, action, subject, namespace=namespace, detail=why, is_refused=True)
+        record(actor, action, subject, namespace=namespace, detail=_why(refusal), is_refused=True)
         raise
     record(actor, action, subject, namespace=namespace, detail="; ".join(details))
+
+
+def _why(refusal: Refusal) -> str:
+    # The API server and its webhooks quote the values that they object to.
+    if isinstance(refusal, ClusterError) and not settings.READ_ONLY:
+        return f"Kubernetes did not do it: {refusal.status.phrase.lower()}."
+    return str(refusal)
 
 
 def _storable(text: str) -> str:

@@ -110,7 +110,9 @@ class SsoGroupsForm(ActionForm):
 
     def as_input(self) -> dict[str, Any]:
         lines = {role: typed.splitlines() for role, typed in self.cleaned_data.items()}
-        return {"ssoGroups": {role: list(filter(str.strip, names)) for role, names in lines.items()}}
+        return {
+            "ssoGroups": {role: list(filter(str.strip, names)) for role, names in lines.items()}
+        }
 
 
 class MembersForm(ActionForm):

@@ -48,7 +48,9 @@ def add(actor: User, team: Team, given: MembersInput) -> list[User]:
         added = [user for user in users if _join(team, user, given.as_role)]
         for user in added:
             detail = f"as {given.role}"
-            audit.record(actor, "member.add", user.username, namespace=team.namespace, detail=detail)
+            audit.record(
+                actor, "member.add", user.username, namespace=team.namespace, detail=detail
+            )
         live.publish(user.topic for user in added)
     return added
 

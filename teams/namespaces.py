@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from cluster.errors import NotFound
 from cluster.gateway import kubernetes
-from cluster.models import Source, StoredObject
+from cluster.models import StoredObject
 from cluster.resources import NAMESPACES, JsonObject
 from core import live
 from core.errors import Clash, Refusal
@@ -62,7 +62,9 @@ def unclaimed() -> list[str]:
 
 def follow_isolation(names: Collection[str], **_: Any) -> None:
     """A deleted namespace keeps its last setting, since its jobs' records stay."""
-    labelled = {stored.name: is_isolated(stored.body) for stored in mirrored().filter(name__in=names)}
+    labelled = {
+        stored.name: is_isolated(stored.body) for stored in mirrored().filter(name__in=names)
+    }
     for team in Team.objects.filter(namespace__in=labelled):
         if team.is_isolated != labelled[team.namespace]:
             Team.objects.filter(pk=team.pk).update(is_isolated=labelled[team.namespace])

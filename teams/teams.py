@@ -50,7 +50,9 @@ def update(actor: User, team: Team, given: TeamChanges) -> Team:
         groups = given.sso_groups
         if groups is not None:
             team.sso_groups = {role: names for role, names in groups.items() if names}
-            details += (f"{role} groups: {', '.join(names) or 'none'}" for role, names in groups.items())
+            details += (
+                f"{role} groups: {', '.join(names) or 'none'}" for role, names in groups.items()
+            )
         with transaction.atomic():
             team.save(update_fields=["name", "sso_groups"])
             members.follow_groups([team], list(User.objects.exclude(sso_groups=[])))

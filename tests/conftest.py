@@ -22,6 +22,7 @@ from teams.access import Role
 from teams.models import Team, User
 from tests.support.people import Person, unique
 from tests.support.stack import running
+from tests.support.visitors import Visitor
 from tests.support.waiting import eventually
 
 SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
@@ -67,6 +68,13 @@ def person(stack):
             return Person(user, stack.url, cleanup)
 
         yield make
+
+
+@pytest.fixture
+def visitor(stack):
+    """Makes a `Visitor`."""
+    with ExitStack() as cleanup:
+        yield lambda url=stack.url: cleanup.enter_context(Visitor(url))
 
 
 class Cast:

@@ -24,6 +24,12 @@ class Migration(migrations.Migration):
                 ("type", models.TextField()),
                 ("namespace", models.TextField()),
                 ("name", models.TextField()),
+                (
+                    "arena_uid",
+                    models.TextField(
+                        default="", help_text="Who made it, if it was made with Arena."
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("resource", models.TextField()),
                 ("uid", models.TextField(null=True, unique=True)),

@@ -27,7 +27,7 @@ class TokenReply(Reply):
     last_used_on: date | None
 
     @classmethod
-    def of(cls, token: Token, **more: Any) -> Self:
+    def of(cls, token: Token, /, **more: Any) -> Self:
         dates = (token.created_at, token.expires_at, token.last_used_on)
         return cls(token.pk, token.name, *dates, **more)
 

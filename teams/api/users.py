@@ -66,7 +66,9 @@ class UsersView(APIView):
     def get(self, request: ApiRequest) -> Response:
         """Lists users, for site admins."""
         paging = UserPaging()
-        rows = paging.rows(users.UserFilter.parse(request.query_params).apply(request.user), request)
+        rows = paging.rows(
+            users.UserFilter.parse(request.query_params).apply(request.user), request
+        )
         return Response(UserPage(paging.get_next_link(), [UserReply.of(user) for user in rows]))
 
     @extend_schema(request=UserInput, responses={201: InvitedUser, "4XX": Problem})

@@ -27,8 +27,12 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=63, unique=True)),
                 ("namespace", models.CharField(max_length=63, unique=True)),
                 (
+                    "is_isolated",
+                    models.BooleanField(default=False, help_text="Follows its namespace's label."),
+                ),
+                (
                     "sso_groups",
-                    models.JSONField(default=dict, help_text="The groups that confer each role."),
+                    models.JSONField(default=dict, help_text="By role, the groups that confer it."),
                 ),
             ],
             options={
@@ -107,6 +111,18 @@ class Migration(migrations.Migration):
                     models.TextField(default="", help_text="Who they are to kubectl and Arena."),
                 ),
                 (
+                    "sso_identity",
+                    models.TextField(default="", help_text="The issuer and its subject."),
+                ),
+                (
+                    "sso_groups",
+                    models.JSONField(default=list, help_text="As of their last single sign-on."),
+                ),
+                (
+                    "is_from_sso",
+                    models.BooleanField(default=False, help_text="A group let them in, no admin."),
+                ),
+                (
                     "groups",
                     models.ManyToManyField(
                         blank=True,
@@ -160,7 +176,7 @@ class Migration(migrations.Migration):
                     models.Index(fields=["action", "id"], name="teams_audit_action_8858ec_idx"),
                     models.Index(fields=["namespace", "id"], name="teams_audit_namespa_d7b010_idx"),
                     models.Index(
-                        fields=["is_refused", "id"], name="teams_audit_is_refu_2a6c17_idx"
+                        condition=models.Q(("is_refused", True)), fields=["id"], name="refusals"
                     ),
                 ],
             },
@@ -215,6 +231,7 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("expires_at", models.DateTimeField()),
+                ("last_used_on", models.DateField(null=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -224,6 +241,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.AddConstraint(
             model_name="user",
@@ -234,9 +254,25 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="user",
             constraint=models.UniqueConstraint(
+                condition=models.Q(("email", ""), _negated=True),
+                fields=("email",),
+                name="one_user_per_email",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
                 condition=models.Q(("kubernetes_name", ""), _negated=True),
                 fields=("kubernetes_name",),
                 name="one_user_per_kubernetes_name",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("sso_identity", ""), _negated=True),
+                fields=("sso_identity",),
+                name="one_user_per_sso_identity",
             ),
         ),
         migrations.AddConstraint(

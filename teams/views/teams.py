@@ -13,11 +13,11 @@ from pydantic import Field
 from core.errors import Clash
 from core.queries import Query
 from teams import members, namespaces, teams
+from teams.access import Role
 from teams.forms import MembersForm, NewTeamForm, SsoGroupsForm, TeamSettingsForm
 from teams.inputs import MembersInput, RoleName, TeamChanges, TeamInput
 from teams.models import Team
 from teams.requests import PageRequest
-from teams.access import Role
 
 ROWS_PER_PAGE = 50
 

@@ -3,9 +3,11 @@ from contextlib import ExitStack
 from functools import cached_property
 
 import httpx
+import pytest
 from django.conf import settings
 from django.test import Client
 from django.utils.crypto import get_random_string
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from teams import tokens
@@ -17,6 +19,7 @@ class Person:
 
     def __init__(self, user, url, cleanup: ExitStack):
         self.user = user
+        self.name = user.username
         self.url = url
         self._cleanup = cleanup
 
@@ -95,3 +98,9 @@ def receive_until(socket, text, timeout=30):
     while text not in (message := socket.recv(timeout)):
         pass
     return message
+
+
+def assert_closes(socket, code):
+    """Well before the check that sockets make every minute anyway."""
+    with pytest.raises(ConnectionClosed, match=str(code)):
+        receive_until(socket, "never sent", timeout=10)

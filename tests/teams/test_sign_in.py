@@ -1,4 +1,3 @@
-import httpx
 import pytest
 from django.utils import timezone
 
@@ -7,9 +6,8 @@ from teams.models import Token
 
 
 @pytest.fixture
-def stranger(stack):
-    with httpx.Client(base_url=stack.url) as client:
-        yield client
+def stranger(visitor):
+    return visitor()
 
 
 def test_strangers_are_sent_to_sign_in(stranger):
@@ -24,14 +22,33 @@ def test_strangers_are_sent_to_sign_in(stranger):
     assert stranger.get("/api/v1/schema/").status_code == 401
 
 
-def test_a_one_time_link_works_once_and_only_the_latest(person, stranger):
-    user = person("new").user
-    earlier, latest = sign_in.one_time_path(user), sign_in.one_time_path(user)
+def test_the_link_of_the_latest_start_signs_in_once(stranger):
+    earlier, latest = sign_in.start_path(), sign_in.start_path()
 
     assert stranger.get(earlier).status_code == 403
     assert stranger.get(latest, follow_redirects=True).status_code == 200
     stranger.cookies.clear()
     assert stranger.get(latest).status_code == 403
+
+
+def test_five_wrong_passwords_pause_sign_in_for_that_name_from_anywhere(person, visitor):
+    name = person("ada", password="plums-in-the-icebox").name
+
+    for _ in range(5):
+        assert "is wrong" in visitor().sign_in(name, "a guess").text
+
+    assert "Too many failed attempts" in visitor().sign_in(name.upper(), "plums-in-the-icebox").text
+
+
+def test_one_address_gets_thirty_attempts_a_minute_whatever_it_claims(visitor):
+    stranger, statuses = visitor(), []
+
+    for number in range(31):
+        stranger.headers["X-Forwarded-For"] = f"192.0.2.{number}"
+        statuses.append(stranger.sign_in("", "").status_code)
+
+    assert statuses == [*[200] * 30, 429]
+    assert visitor().sign_in("", "").status_code == 200
 
 
 def test_a_post_from_another_site_is_refused(person):

@@ -1,7 +1,7 @@
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import InvalidStatus
 
-from tests.support.people import receive_until
+from tests.support.people import assert_closes, receive_until
 
 
 def test_a_socket_sends_the_current_state_and_then_each_change(team):
@@ -50,5 +50,4 @@ def test_signing_out_ends_the_sessions_sockets(team):
 
     team.member.web.post("/sign-out/")
 
-    with pytest.raises(ConnectionClosed, match="4403"):
-        receive_until(socket, "never sent", timeout=5)
+    assert_closes(socket, 4403)
