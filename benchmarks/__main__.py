@@ -17,7 +17,7 @@ from sandbox.control_plane import ApiServer
 from tests.support.stack import running
 
 # Modules of `benchmarks.rows`, each with `measure(bench)`. Those that change the fleet come last.
-ROWS = ["mirror", "jobs", "pages", "live", "churn", "history"]
+ROWS = ["mirror", "jobs", "pages", "live", "logs", "churn", "history"]
 
 
 def main() -> None:

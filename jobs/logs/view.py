@@ -63,6 +63,7 @@ class LogView:
         self._tracks: dict[str, Track] = {}
         self._changed = asyncio.Event()
         self.members: list[Member] = []
+        self._job: Job
         self._left_out = 0
         self._is_labelled = False
 
@@ -133,7 +134,7 @@ class LogView:
         self.members, self._job = members, job
         self._left_out = max(len(chosen) - MOST_PODS, 0)
         is_wide = not self._query.pod and job.report.pods_needed > 1
-        self._is_labelled |= is_wide or len(chosen) > 1
+        self._is_labelled |= is_wide or len(self._query.choose(members)) > 1
         former, self._tracks = self._tracks, {}
         for member in chosen[:MOST_PODS]:
             key = _key(member)
@@ -177,8 +178,8 @@ class LogView:
         ]
         if self._left_out:
             notices.append(
-                f"Only {MOST_PODS} pods are followed together, so {self._left_out:,} are left out. "
-                "Choose one of them, or download the log to get them all."
+                f"This shows {MOST_PODS} of its {MOST_PODS + self._left_out:,} pods. "
+                "Choose any other, or download the log to get them all."
             )
         return notices
 

@@ -1,9 +1,14 @@
 """A client for the log socket, and a kubelet that a test scripts."""
 
 import json
+import ssl
 import threading
-from http.server import BaseHTTPRequestHandler
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from sandbox.credentials import Credentials
 
 
 def log_of(who, job, **query):
@@ -54,6 +59,7 @@ class ScriptedLog:
         self.followers = 0
         self.breaks = 0
         self.is_dead = False
+        self.has_ended = False
         self.changed = threading.Condition()
 
     def write(self, text):
@@ -66,6 +72,10 @@ class ScriptedLog:
         with self.changed:
             vars(self).update(values)
             self.changed.notify_all()
+
+
+def _since(text, stamp):
+    return b"\n".join(line for line in text.split(b"\n") if line >= stamp or not line)
 
 
 class ScriptedKubelet(BaseHTTPRequestHandler):
@@ -83,9 +93,10 @@ class ScriptedKubelet(BaseHTTPRequestHandler):
         since = query.get("sinceTime", "").rstrip("Z").encode()
         with log.changed:
             breaks, sent = log.breaks, len(log.text)
-            self._send(b"\n".join(x for x in log.text.split(b"\n") if x >= since or not x))
-            log.followers += "follow" in query
-            while "follow" in query:
+            self._send(_since(log.text, since) if since else log.text)
+            is_followed = "follow" in query and not log.has_ended
+            log.followers += is_followed
+            while is_followed:
                 log.changed.wait()
                 if log.breaks != breaks:
                     log.followers -= 1
@@ -100,3 +111,24 @@ class ScriptedKubelet(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@contextmanager
+def scripted_kubelet(stack):
+    """Yields its log, and the status of a node that the stack's API server reaches it by."""
+    credentials = Credentials.of(Path(stack.kubeconfig).parent)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(credentials.certificate, credentials.key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedKubelet) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.log = ScriptedLog()
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        status = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": server.server_port}},
+        }
+        try:
+            yield server.log, status
+        finally:
+            server.log.break_streams()
+            server.shutdown()

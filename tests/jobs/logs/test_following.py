@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from jobs.logs import spool
+from jobs.logs import spool, view
 from jobs.logs.lines import MISSING
 from jobs.logs.query import LogQuery
 from jobs.logs.roster import members_of
@@ -16,6 +16,16 @@ from tests.support.waiting import eventually
 
 def at(second, text):
     return f"2027-01-02T07:00:{second:012.9f}Z {text}".encode()
+
+
+async def text_of(chunks):
+    return b"".join([chunk async for chunk in chunks]).decode()
+
+
+def in_thread(work):
+    """Playwright may be running an event loop in this one."""
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(asyncio.run, work).result()
 
 
 def test_viewers_share_one_stream_and_outsiders_get_none(team, scripted):
@@ -109,12 +119,19 @@ def test_a_later_pod_is_picked_up(team, apply):
     assert (lines[0].split()[-1], *lines[1:]) == ("ran", f"[{newest}] ran")
 
 
-def test_a_very_wide_job_is_followed_in_part_and_downloaded_whole(team):
-    job = team.submit(workers=66, gpuCount=100)
+def test_a_very_wide_job_is_followed_in_part_and_downloaded_whole(team, monkeypatch):
+    job = team.member.wait_for(team.submit(workers=3, command="echo $RANK"), status="SUCCEEDED")
+    row = Job.objects.get(pk=job["id"])
+    monkeypatch.setattr(view, "MOST_PODS", 2)
 
-    Viewer(team.member, job).until_notice("2 are left out")
+    whole, part = (
+        in_thread(text_of(as_text(row, members_of(row), LogQuery(follow=follow))))
+        for follow in (False, True)
+    )
 
-    assert "worker-65" in log_of(team.member, job)
+    assert all(f"[worker-{rank}] {rank}\n" in whole for rank in range(3))
+    assert "worker-2" not in part
+    assert "2 of its 3 pods" in part
 
 
 def test_a_stream_that_a_dead_node_leaves_open_ends_with_its_pod(team, scripted):
@@ -137,10 +154,9 @@ def test_a_viewer_too_slow_even_for_the_spool_is_told_what_it_missed(team, monke
         slow, quick = (as_text(row, members, LogQuery(tail=tail)) for tail in (None, 1))
         first = await anext(slow)
         assert [chunk async for chunk in quick] == [b"200000\n"]
-        return first + b"".join([chunk async for chunk in slow])
+        return first.decode() + await text_of(slow)
 
-    with ThreadPoolExecutor() as pool:
-        text = pool.submit(asyncio.run, read(members_of(row))).result().decode()
+    text = in_thread(read(members_of(row)))
 
     *_, rest = text.split(f"[GPUDeck] {MISSING}\n")
     numbers = [int(line) for line in rest.splitlines()]
