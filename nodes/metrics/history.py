@@ -1,0 +1,31 @@
+"""The fleet's totals over time."""
+
+import time
+from collections import defaultdict
+from datetime import timedelta
+
+from django.db.models import Avg, F
+
+from core.db import upsert
+from nodes.figures import Figures
+from nodes.models import FleetSample
+
+KEPT = timedelta(days=31)
+COLUMNS = ("total", "allocated", "busy", "utilization", "memory", "power")
+
+
+def record(figures: Figures) -> None:
+    now = int(time.time())
+    upsert(FleetSample, [FleetSample(at=now, **{name: getattr(figures, name) for name in COLUMNS})])
+    FleetSample.objects.filter(at__lt=now - KEPT.total_seconds()).delete()
+
+
+def means(times: range) -> dict[str, dict[int, float | None]]:
+    """Each column's mean over the step that ends at each of the times."""
+    samples = FleetSample.objects.filter(at__gt=times.start - times.step, at__lte=times[-1])
+    steps = samples.values(step=(F("at") - times.start + times.step - 1) / times.step)
+    columns: defaultdict[str, dict[int, float | None]] = defaultdict(dict)
+    for row in steps.annotate(**{f"mean_{name}": Avg(name) for name in COLUMNS}):
+        for name in COLUMNS:
+            columns[name][times[row["step"]]] = row[f"mean_{name}"]
+    return columns

@@ -1,0 +1,179 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from pydantic import Field
+
+from cluster.models import Pod, Source
+from core.panels import Panel
+from nodes import bars, fleet, wiring, xid
+from nodes.fleet_map import fleet_map
+from nodes.metrics import store
+from nodes.metrics.poll import SOURCE
+from nodes.models import Node
+from nodes.privacy import figures_by_namespace, sees, shown_holder, shown_tenant, team_names
+from nodes.queries import NodeFilter
+from nodes.resources import gpu_units
+from nodes.state import NodeState
+from teams.access import Scope
+from teams.models import User
+
+ROWS_PER_PAGE = 50
+MOST_TEAMS = 12
+HOLDER_COLOURS = 10
+
+SORTS: dict[str, Callable[[NodeState], Any]] = {
+    "name": lambda node: node.name,
+    "total": lambda node: node.figures.total,
+    "allocated": lambda node: node.figures.allocated,
+    "free": lambda node: node.figures.free,
+    "unhealthy": lambda node: node.figures.unhealthy,
+    "utilization": lambda node: (node.figures.reporting > 0, node.figures.utilization or 0),
+}
+
+
+class FleetQuery(NodeFilter):
+    colour: Literal["state", "utilization", "memory", "temperature", "team"] = "state"
+    group: Literal["model", "pool", "type", "label"] = "model"
+    sort: Annotated[str, Field(pattern=f"^-?({'|'.join(SORTS)})$")] = "name"
+    page: Annotated[int, Field(ge=1)] = 1
+
+    def grouping(self) -> Callable[[NodeState], str]:
+        key = next(iter(self.labels), "")
+        by_label = f"{key}={{}}" if key else "Type a label's key above to group by its values"
+        groupings: dict[str, Callable[[NodeState], str]] = {
+            "model": lambda node: node.model_label,
+            "pool": lambda node: node.pool or "No pool",
+            "type": lambda node: f"{node.inventory.type} · {node.inventory.stack}",
+            "label": lambda node: by_label.replace("{}", node.facts.labels.get(key, "")),
+        }
+        return groupings[self.group]
+
+
+class FleetPanel(Panel):
+    def topics(self) -> set[str]:
+        return {Node.TOPIC, store.TOPIC}
+
+    def context(self) -> dict[str, Any]:
+        return {"fleet": fleet.current(), "metrics": Source.objects.filter(name=SOURCE).first()}
+
+
+@dataclass(frozen=True)
+class FleetFigures(FleetPanel):
+    template = "nodes/panels/figures.html"
+
+
+@dataclass(frozen=True)
+class FreeCards(FleetPanel):
+    template = "nodes/panels/free.html"
+
+
+@dataclass(frozen=True)
+class TeamUse(FleetPanel):
+    template = "nodes/panels/teams.html"
+
+    scope: Scope
+
+    def context(self) -> dict[str, Any]:
+        held = list(figures_by_namespace(fleet.current(), self.scope).items())
+        return {"held": held[:MOST_TEAMS], "total": len(held), "names": team_names()}
+
+
+@dataclass(frozen=True)
+class FleetMap(FleetPanel):
+    template = "nodes/panels/map.html"
+
+    scope: Scope
+    query: FleetQuery
+
+    def context(self) -> dict[str, Any]:
+        query = self.query
+        nodes = query.apply(fleet.current().by_name.values())
+        return {"map": fleet_map(nodes, query.colour, query.grouping(), self.scope)}
+
+
+@dataclass(frozen=True)
+class NodeList(FleetPanel):
+    template = "nodes/panels/list.html"
+
+    query: FleetQuery
+
+    def context(self) -> dict[str, Any]:
+        query, everything = self.query, fleet.current().by_name
+        nodes = query.apply(everything.values())
+        nodes.sort(key=SORTS[query.sort.lstrip("-")], reverse=query.sort.startswith("-"))
+        page = Paginator(nodes, ROWS_PER_PAGE).get_page(query.page)
+        return {"query": query, "page": page, "has_nodes": bool(everything)}
+
+
+def fleet_panels(user: User, query: FleetQuery) -> dict[str, Panel]:
+    scope = user.access.scope
+    return {
+        "figures": FleetFigures(),
+        "map": FleetMap(scope, query.model_copy(update={"page": 1, "sort": "name"})),
+        "free": FreeCards(),
+        "team_use": TeamUse(scope),
+        "nodes": NodeList(query),
+    }
+
+
+@dataclass(frozen=True)
+class NodeGpus(Panel):
+    template = "nodes/panels/node.html"
+
+    name: str
+    scope: Scope
+    with_actions: bool
+
+    def topics(self) -> set[str]:
+        return {Node.topic_of(self.name), store.TOPIC, wiring.TOPIC}
+
+    def context(self) -> dict[str, Any]:
+        node = fleet.load({self.name}).get(self.name)
+        if not node:
+            return {"node": None}
+        topology = wiring.topology_of(node, wiring.uploads_for([node]))
+        return {**cards_context(node, self.scope), "topology": topology, "wiring": wiring, "bars": bars}
+
+
+@dataclass(frozen=True)
+class NodeDetails(Panel):
+    template = "nodes/panels/details.html"
+
+    name: str
+    scope: Scope
+
+    def topics(self) -> set[str]:
+        return {Node.topic_of(self.name)}
+
+    def context(self) -> dict[str, Any]:
+        pods = Pod.objects.active().filter(node_name=self.name).order_by("namespace", "name")
+        shown = [pod for pod in pods if sees(self.scope, pod)]
+        return {
+            "node": fleet.load({self.name}).get(self.name),
+            "pods": shown,
+            "hidden": len(pods) - len(shown),
+            "gpu_units": gpu_units,
+        }
+
+
+def node_panels(name: str, user: User) -> dict[str, Panel]:
+    scope, with_actions = user.access.scope, user.is_superuser and not settings.READ_ONLY
+    return {"gpus": NodeGpus(name, scope, with_actions), "details": NodeDetails(name, scope)}
+
+
+def cards_context(node: NodeState, scope: Scope) -> dict[str, Any]:
+    """Templates take tenants and holders from here, never from the node itself."""
+    holders = [shown_holder(scope, holder) for holder in node.inventory.holders]
+    workloads = dict.fromkeys((each.namespace, each.workload) for each in holders if each.uid)
+    colours = {each: f"series-{n % HOLDER_COLOURS}" for n, each in enumerate(workloads)}
+    return {
+        "node": node,
+        "cards": [(card, [shown_tenant(scope, t) for t in card.tenants]) for card in node.cards],
+        "unplaced": [shown_tenant(scope, tenant) for tenant in node.unplaced],
+        "holders": holders,
+        "colour_of": lambda holder: colours.get((holder.namespace, holder.workload), "other"),
+        "explain_xid": xid.explain,
+    }
