@@ -62,6 +62,7 @@ class PodFacts(Shape):
     node_ip: str = ""
     started_at: datetime | None = None
     terminating: bool = False
+    owner_kind: str = ""
 
     @property
     def restarts(self) -> int:
@@ -111,6 +112,7 @@ class PodObject(Shape):
             node_ip=self.status.host_ip,
             started_at=self.status.start_time,
             terminating=terminating,
+            owner_kind=owner.kind if (owner := self.metadata.owner) else "",
         )
 
     def _explain(self, containers: list[Container]) -> tuple[str, str]:

@@ -23,5 +23,6 @@ app.conf.beat_schedule = dict(
         _every(settings.CLUSTER_POLL_SECONDS, "cluster.tasks.discover"),
         _every(settings.RECONCILE_SECONDS, "cluster.tasks.reconcile"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.finish_submissions"),
+        _every(settings.METRICS_POLL_SECONDS, "nodes.tasks.poll_metrics"),
     ]
 )

@@ -33,5 +33,11 @@ def drain(request: PageRequest, name: str) -> HttpResponse:
     by_job = defaultdict(list)
     for pod in pods:
         by_job[jobs.get(pod.job_id) or pod].append(pod)
-    context = {"node": node, "hit": by_job, "jobs": jobs, "refused": refused, "gpu_units": gpu_units}
+    context = {
+        "node": node,
+        "hit": by_job,
+        "jobs": jobs,
+        "refused": refused,
+        "gpu_units": gpu_units,
+    }
     return render(request, "dashboard/drain.html", context)

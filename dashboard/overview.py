@@ -9,6 +9,8 @@ from core.panels import Panel
 from jobs.models import Job
 from jobs.panels import job_rows
 from jobs.status import FINAL, Status
+from nodes.metrics import store
+from nodes.panels import FleetFigures, FreeCards
 from teams.access import Scope
 from teams.models import User
 
@@ -24,7 +26,7 @@ class MyJobs(Panel):
     username: str
 
     def topics(self) -> set[str]:
-        return self.scope.topics("jobs")
+        return self.scope.topics("jobs") | {store.TOPIC}
 
     def context(self) -> dict[str, Any]:
         mine = Job.objects.visible_to(self.scope).filter(owner__username=self.username)
@@ -52,4 +54,9 @@ class Attention(Panel):
 
 def overview_panels(user: User) -> dict[str, Panel]:
     scope = user.access.scope
-    return {"my_jobs": MyJobs(scope, user.username), "attention": Attention(scope)}
+    return {
+        "figures": FleetFigures(),
+        "free": FreeCards(),
+        "my_jobs": MyJobs(scope, user.username),
+        "attention": Attention(scope),
+    }

@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.urls import re_path
 
 import jobs.sockets
+import nodes.sockets
 from core.panels import Panel
 from dashboard.overview import overview_panels
 from teams.models import User
@@ -37,6 +38,7 @@ routes = [
     PanelConsumer.at("ws/"),
     OverviewConsumer.at("ws/overview/"),
     *jobs.sockets.routes,
+    *nodes.sockets.routes,
 ]
 
 websocket = AllowedHostsOriginValidator(

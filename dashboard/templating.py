@@ -15,6 +15,7 @@ from django.utils import timezone
 from cluster.notices import Notices
 from jobs.kinds import BY_TYPE
 from jobs.status import Status
+from nodes.metrics.charts import RANGES
 from teams.access import Role
 from teams.models import User
 
@@ -28,12 +29,13 @@ def environment(**options: Any) -> jinja2.Environment:
         "now": timezone.now,
         "Status": Status,
         "kinds_by_type": BY_TYPE,
+        "chart_ranges": RANGES,
         "is_sandbox": settings.SANDBOX_BANNER,
         "Role": Role,
         "has_sso": bool(settings.SSO_ISSUER),
         "is_read_only": settings.READ_ONLY,
     }
-    env.filters |= {"duration": _duration, "number": "{:,}".format}
+    env.filters |= {"duration": _duration, "number": "{:,}".format, "amount": _amount}
     return env
 
 
@@ -47,6 +49,12 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
 
 def _url(name: str, *args: object, **query: object) -> str:
     return reverse(name, args=args, query=query)
+
+
+def _amount(value: float, places: int = 2) -> str:
+    """With no more decimals than it needs."""
+    text = f"{value:,.{places}f}"
+    return text.rstrip("0").rstrip(".") if places else text
 
 
 def _duration(span: timedelta) -> str:

@@ -3,19 +3,23 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 import jobs.api
+import nodes.api
 import teams.api
 from core.rest import JsonRenderer
-from dashboard import errors, views
+from dashboard import drain, errors, views
 
 api = [
     path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
     *jobs.api.urlpatterns,
+    *nodes.api.urlpatterns,
     *teams.api.urlpatterns,
 ]
 
 urlpatterns = [
     path("", views.overview, name="overview"),
     path("jobs/", include("jobs.urls")),
+    path("nodes/", include("nodes.urls")),
+    path("nodes/<str:name>/drain/", drain.drain, name="drain"),
     path("", include("teams.urls")),
     path("sign-in/", account.login, name="account_login"),
     path("sign-in/sso/", include("teams.views.sso")),

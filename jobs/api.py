@@ -15,6 +15,8 @@ from jobs.kinds import KINDS, parse_spec
 from jobs.logs.endpoints import LogsView
 from jobs.queries import JobFilter
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
+from nodes.metrics import pod_charts
+from nodes.metrics.charts import ChartQuery, Charts
 from teams.requests import ApiRequest
 
 ANY_SPEC = PolymorphicProxySerializer(
@@ -84,9 +86,18 @@ class StopView(APIView):
         return Response(job_detail(actions.stop(actions.get_job(request.user, id), request.user)))
 
 
+class ChartsView(APIView):
+    @extend_schema(parameters=ChartQuery.parameters(), responses={200: Charts, "4XX": Problem})
+    def get(self, request: ApiRequest, id: UUID) -> Response:
+        """Each card's readings while the job's pods held it."""
+        job, query = actions.get_job(request.user, id), ChartQuery.parse(request.query_params)
+        return Response(pod_charts.of_pods(f"job/{id}", lambda: job.in_rank_order(job.pods), query))
+
+
 urlpatterns = [
     path("jobs/", JobsView.as_view(), name="jobs"),
     path("jobs/<uuid:id>/", JobView.as_view(), name="job"),
     path("jobs/<uuid:id>/logs/", LogsView.as_view(), name="job-logs"),
+    path("jobs/<uuid:id>/charts/", ChartsView.as_view(), name="job-charts"),
     path("jobs/<uuid:id>/stop/", StopView.as_view(), name="job-stop"),
 ]

@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, namedtuple
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -13,6 +13,8 @@ from core.panels import Panel
 from jobs.models import Job, JobQuerySet
 from jobs.queries import JobFilter
 from jobs.status import Status
+from nodes.metrics import store
+from nodes.metrics.readings import known_mean
 from nodes.resources import gpu_units
 from teams.access import Scope
 from teams.models import User
@@ -27,6 +29,7 @@ ROW_FIELDS = (
     *("id", "type", "namespace", "name", "status", "reason", "requested_gpus", "allocated_gpus"),
     *("created_at", "started_at", "finished_at", "owner__username"),
 )
+Row = namedtuple("Row", [*ROW_FIELDS, "utilization"])  # type: ignore[misc]
 
 
 class JobListQuery(JobFilter):
@@ -41,7 +44,9 @@ class JobListQuery(JobFilter):
 
 def job_rows(jobs: JobQuerySet) -> list[Any]:
     """What `jobs/table.html` shows. Tuples, because model instances cost three times as much."""
-    return list(jobs.values_list(*ROW_FIELDS, named=True))
+    rows = list(jobs.values_list(*ROW_FIELDS))
+    utilization = store.utilization_of_jobs([job_id for job_id, *_ in rows])
+    return [Row._make((*row, utilization.get(row[0]))) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class JobList(Panel):
     query: JobListQuery
 
     def topics(self) -> set[str]:
-        return self.scope.topics("jobs")
+        return self.scope.topics("jobs") | {store.TOPIC}
 
     def context(self) -> dict[str, Any]:
         query = self.query
@@ -98,10 +103,22 @@ class JobSummary(OneJobPanel):
 class JobPods(OneJobPanel):
     template = "jobs/panels/pods.html"
 
+    def topics(self) -> set[str]:
+        return super().topics() | {store.TOPIC}
+
     def context(self) -> dict[str, Any]:
         job = Job.objects.get(pk=self.job_id)
         pods = job.in_rank_order(job.pods)
-        return {"job": job, "pods": pods[:MOST_PODS], "total": len(pods), "gpu_units": gpu_units}
+        shown = pods[:MOST_PODS]
+        uses = store.of_pods([pod.uid for pod in shown if pod.holds_requests])
+        loads = {uid: known_mean(u.utilization for u in own.values()) for uid, own in uses.items()}
+        return {
+            "job": job,
+            "pods": shown,
+            "total": len(pods),
+            "gpu_units": gpu_units,
+            "loads": loads,
+        }
 
 
 @dataclass(frozen=True)

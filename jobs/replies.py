@@ -14,6 +14,9 @@ from core.rest import Reply
 from jobs.manifests import manifests_of
 from jobs.models import Job
 from jobs.status import Status
+from nodes.metrics import store
+from nodes.metrics.readings import Use
+from nodes.replies import GpuMetric, gpu_metrics, moment
 from nodes.resources import gpu_units
 
 
@@ -64,6 +67,7 @@ class Instance(Reply):
     node: str
     node_ip: str = msgspec.field(name="nodeIP")
     request_gpus: int = msgspec.field(name="requestGPUs")
+    gpu_metrics: dict[str, GpuMetric]  # by card
     creation_timestamp: int
     age: str
 
@@ -81,6 +85,7 @@ class JobDetail(JobRow):
     priority: str
     deleted_at: datetime | None
     instances: list[Instance]
+    measured_at: datetime | None  # when the `gpuMetrics` were read
     events: list[JobEvent]
     spec: JsonObject | None
     manifests: list[JsonObject]
@@ -95,11 +100,14 @@ class Preview(Reply):
 def job_detail(job: Job) -> JobDetail:
     now = timezone.now()
     row = job_row(Job.objects.values_list(*ROW_COLUMNS).get(pk=job.pk), now)
+    pods = job.in_rank_order(job.pods)
+    uses = store.of_pods([pod.uid for pod in pods if pod.holds_requests])
     return JobDetail(
         **msgspec.structs.asdict(row),
         priority=job.report.priority,
         deleted_at=job.deleted_at,
-        instances=[_instance(job, pod, now) for pod in job.in_rank_order(job.pods)],
+        instances=[_instance(job, pod, uses.get(pod.uid, {}), now) for pod in pods],
+        measured_at=moment(store.taken_at()) if uses else None,
         events=[
             JobEvent(
                 type="Warning" if event.is_warning else "Normal",
@@ -116,7 +124,7 @@ def job_detail(job: Job) -> JobDetail:
     )
 
 
-def _instance(job: Job, pod: Pod, now: datetime) -> Instance:
+def _instance(job: Job, pod: Pod, uses: dict[int, Use], now: datetime) -> Instance:
     facts = pod.facts
     member = job.object_kind.member(facts.labels)
     return Instance(
@@ -132,6 +140,7 @@ def _instance(job: Job, pod: Pod, now: datetime) -> Instance:
         node=pod.node_name,
         node_ip=facts.node_ip,
         request_gpus=gpu_units(facts.requests),
+        gpu_metrics=gpu_metrics(uses),
         creation_timestamp=int(facts.created_at.timestamp()),
         age=_seconds(facts.created_at, now),
     )

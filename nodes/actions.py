@@ -1,4 +1,4 @@
-"""What site admins do to a node. The page and the API both call these; repeating one is harmless."""
+"""What site admins do to a node. The page and the API both call these; a repeat is harmless."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -52,8 +52,12 @@ def drain(node: NodeState, user: User, previewed: Collection[str] | None = None)
     """Cordons, then evicts. With the UIDs that were `previewed`, later arrivals are spared."""
     cordon(node, user)
     # The mirror may not yet have a pod that arrived just before the cordon.
-    listing = kubernetes().read("GET", PODS.path(), query={"fieldSelector": f"spec.nodeName={node.name}"})
-    pods = (PodMirror().parse(raw, PODS) for raw in msgspec.json.decode(listing, type=PodList).items)
+    listing = kubernetes().read(
+        "GET", PODS.path(), query={"fieldSelector": f"spec.nodeName={node.name}"}
+    )
+    pods = (
+        PodMirror().parse(raw, PODS) for raw in msgspec.json.decode(listing, type=PodList).items
+    )
     outcome = Drained()
     for pod in filter(_is_evictable, pods):
         if previewed is not None and pod.uid not in previewed:
@@ -102,7 +106,7 @@ def check_control(user: User) -> None:
 
 
 def _is_evictable(pod: Pod) -> bool:
-    """As with kubectl, what belongs to the node itself stays. So do finished pods and their logs."""
+    """As with kubectl, what belongs to the node itself stays. So do finished pods."""
     belongs_to_node = pod.facts.owner_kind == "DaemonSet" or STATIC_POD in pod.facts.annotations
     return pod.is_active and not pod.facts.terminating and not belongs_to_node
 

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated
@@ -61,7 +60,13 @@ class Usage(Reply):
 
     @classmethod
     def of(cls, f: Figures) -> "Usage":
-        return cls(rounded(f.allocated), f.busy, rounded(f.utilization), in_bytes(f.memory), rounded(f.power))
+        return cls(
+            rounded(f.allocated),
+            f.busy,
+            rounded(f.utilization),
+            in_bytes(f.memory),
+            rounded(f.power),
+        )
 
 
 class TeamUsage(Reply):
@@ -101,7 +106,9 @@ class DrainedPod(Reply):
 
     @classmethod
     def of(cls, pod: Pod, refusal: str = "") -> "DrainedPod":
-        return cls(pod.uid, pod.namespace, pod.name, pod.job_id, gpu_units(pod.facts.requests), refusal)
+        return cls(
+            pod.uid, pod.namespace, pod.name, pod.job_id, gpu_units(pod.facts.requests), refusal
+        )
 
 
 class DrainReply(Reply):
@@ -214,11 +221,20 @@ class FleetView(APIView):
             free_gpus=rounded(now.figures.free),
             usage=Usage.of(now.figures),
             models=[
-                ModelSupply(s.model, int(s.figures.total), s.whole_cards, s.parts, s.workers, s.gpus_per_worker)
+                ModelSupply(
+                    s.model,
+                    int(s.figures.total),
+                    s.whole_cards,
+                    s.parts,
+                    s.workers,
+                    s.gpus_per_worker,
+                )
                 for s in now.supplies
             ],
             teams=[
-                TeamUsage(names.get(name) if name else ANOTHER_TEAM, name or None, Usage.of(figures))
+                TeamUsage(
+                    names.get(name) if name else ANOTHER_TEAM, name or None, Usage.of(figures)
+                )
                 for name, figures in held.items()
             ],
             measured_at=moment(now.measured_at),
@@ -237,10 +253,10 @@ urlpatterns = [
     path("fleet/", FleetView.as_view(), name="fleet"),
     path("fleet/charts/", FleetChartsView.as_view(), name="fleet-charts"),
     path("nodes/", NodesView.as_view(), name="nodes"),
-    path("nodes/<name>/", NodeView.as_view(), name="node"),
-    path("nodes/<name>/charts/", NodeChartsView.as_view(), name="node-charts"),
-    path("nodes/<name>/cordon/", CordonView.as_view(), name="node-cordon"),
-    path("nodes/<name>/uncordon/", UncordonView.as_view(), name="node-uncordon"),
-    path("nodes/<name>/drain/", DrainView.as_view(), name="node-drain"),
-    path("nodes/<name>/topology/", TopologyView.as_view(), name="node-topology"),
+    path("nodes/<str:name>/", NodeView.as_view(), name="node"),
+    path("nodes/<str:name>/charts/", NodeChartsView.as_view(), name="node-charts"),
+    path("nodes/<str:name>/cordon/", CordonView.as_view(), name="node-cordon"),
+    path("nodes/<str:name>/uncordon/", UncordonView.as_view(), name="node-uncordon"),
+    path("nodes/<str:name>/drain/", DrainView.as_view(), name="node-drain"),
+    path("nodes/<str:name>/topology/", TopologyView.as_view(), name="node-topology"),
 ]

@@ -54,7 +54,9 @@ class NodeFacts(Shape):
 
     @property
     def roles(self) -> list[str]:
-        named = {key.removeprefix(ROLE_PREFIX) for key in self.labels if key.startswith(ROLE_PREFIX)}
+        named = {
+            key.removeprefix(ROLE_PREFIX) for key in self.labels if key.startswith(ROLE_PREFIX)
+        }
         return sorted(filter(None, {*named, self.labels.get("kubernetes.io/role", "")}))
 
     @property

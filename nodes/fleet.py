@@ -8,12 +8,10 @@ from functools import cached_property
 from django.http import Http404
 
 from nodes.figures import Figures
-from nodes.inventory import NodeType
 from nodes.metrics import store
 from nodes.models import Node
 from nodes.placement import largest_job
 from nodes.state import NodeState
-
 
 
 @dataclass(frozen=True)

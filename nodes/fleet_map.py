@@ -51,7 +51,12 @@ def fleet_map(
     groups = defaultdict(list)
     for node, row in zip(nodes, cells, strict=True):
         groups[group_of(node)].append((node.name, row or [None]))
-    return {**key, "groups": sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))}
+    return {**key, "groups": sorted(groups.items(), key=_largest_first)}
+
+
+def _largest_first(group: tuple[str, list[tuple[str, Cells]]]) -> tuple[int, str]:
+    title, nodes = group
+    return -sum(len(cells) for _, cells in nodes), title
 
 
 def _counted(legend: list[tuple[str, str]], cells: list[Cells]) -> list[dict[str, Any]]:

@@ -77,7 +77,7 @@ class Offer(Record):
     """One resource that pods can ask the scheduler for."""
 
     resource: str
-    noun: str  # in the plural
+    noun: str  # for several units
     capacity: int
     allocatable: int
     allocated: int

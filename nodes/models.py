@@ -50,7 +50,7 @@ class Wiring(models.Model):
 
 
 class FleetSample(models.Model):
-    """The fleet's totals at one poll. Asking Prometheus for them would read every card's history."""
+    """The fleet's totals at one poll. Asking Prometheus would read every card's history."""
 
     at = models.BigIntegerField(primary_key=True, help_text="Unix time.")
     total = models.FloatField()

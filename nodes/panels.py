@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from django.conf import settings
 from django.core.paginator import Paginator
@@ -135,7 +135,12 @@ class NodeGpus(Panel):
         if not node:
             return {"node": None}
         topology = wiring.topology_of(node, wiring.uploads_for([node]))
-        return {**cards_context(node, self.scope), "topology": topology, "wiring": wiring, "bars": bars}
+        return {
+            **cards_context(node, self.scope),
+            "topology": topology,
+            "wiring": wiring,
+            "bars": bars,
+        }
 
 
 @dataclass(frozen=True)

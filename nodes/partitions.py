@@ -25,7 +25,9 @@ def instances_per_card(profile: str, model: str) -> int | None:
     if profile.endswith("me"):
         return 1
     slices, gigabytes = int(match[2]), int(match[3])
-    smallest = (gb for pattern, gb in SMALLEST_GB.items() if re.search(rf"\b({pattern})\b", model.upper()))
+    smallest = (
+        gb for pattern, gb in SMALLEST_GB.items() if re.search(rf"\b({pattern})\b", model.upper())
+    )
     if slices == 1 and gigabytes >= 1.4 * next(smallest, 10):
         return 4  # each takes twice the memory
     return max(slices_per_card(model) // slices, 1) * (slices // int(match[1] or slices) or 1)

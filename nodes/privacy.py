@@ -1,4 +1,4 @@
-"""What someone may know of those who hold GPUs. Everything that names a holder comes through here."""
+"""What someone may know of those who hold GPUs. All that names a holder comes through here."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -25,7 +25,9 @@ def shown_holder(scope: Scope, holder: Holder) -> Holder:
     if sees(scope, holder):
         return holder
     problem = holder.problem and "What it holds cannot be read."
-    return Holder("", "", ANOTHER_TEAM, ANOTHER_TEAM, "", holder.slices, holder.units, problem=problem)
+    return Holder(
+        "", "", ANOTHER_TEAM, ANOTHER_TEAM, "", holder.slices, holder.units, problem=problem
+    )
 
 
 def shown_tenant(scope: Scope, tenant: Tenant) -> Tenant:

@@ -167,7 +167,9 @@ def node_detail(
         labels=node.facts.labels,
         taints=[str(taint) for taint in node.facts.taints],
         conditions={each.type: each.status for each in node.facts.conditions},
-        total_gpu_memory=in_bytes(known_sum(card.card.memory or card.memory for card in node.cards)),
+        total_gpu_memory=in_bytes(
+            known_sum(card.card.memory or card.memory for card in node.cards)
+        ),
         allocated_gpu_memory=in_bytes(card_memory and card_memory * node.inventory.allocated),
         total_gpu_core=None if cores is None else int(cores),
         allocated_gpu_core=sum(each.cores or 0 for each in slices),
@@ -181,7 +183,9 @@ def node_detail(
 
 def gpu_metrics(uses: dict[int, Use]) -> dict[str, GpuMetric]:
     return {
-        str(card): GpuMetric(rounded(u.utilization), in_bytes(u.memory_used), in_bytes(u.memory_total))
+        str(card): GpuMetric(
+            rounded(u.utilization), in_bytes(u.memory_used), in_bytes(u.memory_total)
+        )
         for card, u in uses.items()
     }
 

@@ -20,5 +20,5 @@ class NodeConsumer(PanelConsumer):
 
 routes = [
     FleetConsumer.at("ws/nodes/"),
-    NodeConsumer.at("ws/nodes/<name>/"),
+    NodeConsumer.at("ws/nodes/<str:name>/"),
 ]

@@ -88,7 +88,9 @@ def topology(request: PageRequest, name: str) -> HttpResponse:
         "problem": problem,
         "for_all_alike": for_all_alike,
         "likeness": likeness,
-        "alike": sum(n.derived(wiring.likeness) == likeness for n in fleet.current().by_name.values()),
+        "alike": sum(
+            n.derived(wiring.likeness) == likeness for n in fleet.current().by_name.values()
+        ),
         "uploads": wiring.uploads_for([node]),
     }
     return render(request, "nodes/topology.html", context, status=400 if problem else 200)

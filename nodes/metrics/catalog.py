@@ -119,7 +119,7 @@ class Labels(msgspec.Struct, gc=False):
 
     @property
     def workload(self) -> str:
-        """`namespace/name`. It may be the exporter itself: only Kubernetes knows who holds a card."""
+        """`namespace/name`. It may be the exporter: only Kubernetes knows who holds a card."""
         if self.exported_pod:
             return f"{self.exported_namespace}/{self.exported_pod}"
         if self.pod_name:

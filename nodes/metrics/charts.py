@@ -2,10 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import groupby
 from math import ceil
 from typing import Literal
 
@@ -15,17 +14,17 @@ from django.conf import settings
 
 from cluster.errors import ClusterError, Unreachable
 from cluster.gateway import READ_SECONDS
-from cluster.models import Pod
 from cluster.prometheus import equals, one_of, prometheus
 from core.queries import Query
 from core.rest import Reply
-from nodes import fleet
 from nodes.metrics import history, store
-from nodes.metrics.catalog import HOST_LABELS, METRICS, POD_LABELS, UUID_LABELS, Labels, Measure, selector
-from nodes.metrics.readings import Reading, read_cards
+from nodes.metrics.catalog import (
+    HOST_LABELS,
+    UUID_LABELS,
+)
 from nodes.metrics.ranges import SHORTEST_STEP, moments
+from nodes.metrics.readings import Reading, read_cards
 from nodes.state import NodeState
-from nodes.resources import gpu_units
 
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000}
 POINTS = 180
@@ -108,12 +107,18 @@ def _charts(times: range, charts: list[Chart], note: str = "") -> Charts:
     for chart in charts:
         chart.lines = [line for line in chart.lines if any(v is not None for v in line.values)]
     drawn = [chart for chart in charts if chart.lines]
-    return Charts(list(times), drawn, note) if drawn else Charts(note="No readings in this range.")
+    if not drawn:
+        return Charts(note="No readings in this range.")
+    lines = [line for chart in drawn for line in chart.lines]
+    first = min(next(n for n, v in enumerate(line.values) if v is not None) for line in lines)
+    for line in lines:  # a short history fills the chart
+        del line.values[:first]
+    return Charts(list(times[first:]), drawn, note)
 
 
 def _fleet(span: int) -> Charts:
     now = time.time()
-    times = steps(now - span, now, shortest=2 * settings.METRICS_POLL_SECONDS)
+    times = steps(now - span, now, shortest=1.3 * settings.METRICS_POLL_SECONDS)  # polls jitter
     means = history.means(times)
 
     def line(label: str, column: str, scale: float = 1) -> Line:
@@ -153,7 +158,7 @@ def of_cards(times: range, cards: dict[str, dict[int, Reading]], note: str = "")
             for label, readings in cards.items()
         ]
 
-    charts = [Chart(title, unit, lines(key, scale)) for key, (title, unit, scale) in OF_A_CARD.items()]
+    charts = [
+        Chart(title, unit, lines(key, scale)) for key, (title, unit, scale) in OF_A_CARD.items()
+    ]
     return _charts(times, charts, note)
-
-

@@ -28,7 +28,9 @@ def _pods(candidates: Sequence[Pod], span: int) -> Charts:
         return Charts(note=NO_PROMETHEUS)
     placed = [pod for pod in candidates if pod.node_name and pod.facts.started_at]
     held = _cards_held_now([pod for pod in placed if pod.is_active][: 4 * MOST_LINES])
-    lives = {pod: _lifetime(pod) for pod in placed if pod.uid in held or gpu_units(pod.facts.requests)}
+    lives = {
+        pod: _lifetime(pod) for pod in placed if pod.uid in held or gpu_units(pod.facts.requests)
+    }
     if not lives:
         return Charts(note="Charts begin when one of its pods starts with a GPU.")
     end = max(last for _, last in lives.values())
@@ -41,7 +43,9 @@ def _pods(candidates: Sequence[Pod], span: int) -> Charts:
         f"{equals(namespace, pods[0].namespace)},{one_of(name, {pod.name for pod in pods})}"
         for namespace, name in POD_LABELS
     ]
-    lines: dict[Pod, defaultdict[str, dict[int, Reading]]] = {pod: defaultdict(dict) for pod in pods}
+    lines: dict[Pod, defaultdict[str, dict[int, Reading]]] = {
+        pod: defaultdict(dict) for pod in pods
+    }
     for at, samples in moments(matchers, times).items():
         readings = _across_nodes(samples)
         for pod in pods:

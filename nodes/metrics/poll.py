@@ -1,7 +1,7 @@
 """Reads all cards with one query, whatever the fleet's size."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
@@ -49,7 +49,8 @@ def readings_by_node(
     for series in found:
         labels = series.metric
         by_host[labels.hosts, labels.instance].append((labels, series.value[1]))
-    by_ip = {node.facts.ip: name for name, node in nodes.items() if node.facts.ip}
+    ips = Counter(node.facts.ip for node in nodes.values())
+    by_ip = {n.facts.ip: n.name for n in nodes.values() if n.facts.ip and ips[n.facts.ip] == 1}
     by_node, strays = defaultdict(list), []
     for (hosts, instance), samples in by_host.items():
         names = [*map(str.lower, hosts), by_ip.get(instance.rpartition(":")[0], "")]
@@ -60,7 +61,9 @@ def readings_by_node(
     # An exporter that was not told its node reports its pod's name as the host.
     clues = [_pod_names(samples[0][0]) for samples in strays]
     pods = Pod.objects.active().filter(name__in={name for names in clues for name in names})
-    homes = dict(pods.filter(node_name__in=nodes).values_list("name", "node_name")) if strays else {}
+    homes = (
+        dict(pods.filter(node_name__in=nodes).values_list("name", "node_name")) if strays else {}
+    )
     for names, samples in zip(clues, strays, strict=True):
         if name := next(filter(None, map(homes.get, names)), None):
             by_node[name] += samples

@@ -1,4 +1,4 @@
-"""The latest readings, in Redis. Each lookup is one round trip; with Redis away it finds nothing."""
+"""The latest readings, in Redis. A lookup is one round trip; with Redis away it finds nothing."""
 
 import logging
 from collections.abc import Collection, Mapping

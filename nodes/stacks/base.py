@@ -54,7 +54,9 @@ class Site:
     def offer(self, resource: str, noun: str, worth: float, profile: str = "") -> Offer:
         allocatable = int(self.node.allocatable.get(resource, 0))
         allocated = sum(units(pod, resource) for pod in self.pods)
-        return Offer(resource, noun, self.capacity(resource), allocatable, allocated, worth, profile)
+        return Offer(
+            resource, noun, self.capacity(resource), allocatable, allocated, worth, profile
+        )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ def node_of_slice(body: JsonObject) -> str:
 
 def node_of_claim(body: JsonObject) -> str:
     selector = body.get("status", {}).get("allocation", {}).get("nodeSelector", {})
-    fields = (f for term in selector.get("nodeSelectorTerms", []) for f in term.get("matchFields", []))
+    fields = (
+        f for term in selector.get("nodeSelectorTerms", []) for f in term.get("matchFields", [])
+    )
     return next((field["values"][0] for field in fields if field["key"] == "metadata.name"), "")
 
 

@@ -24,9 +24,12 @@ def read(site: Site) -> Inventory | None:
     worth = 1 / (clients * instances)
     if clients > 1:
         is_mps = site.node.label(f"{PREFIX}gpu-sharing-strategy") == "mps"
-        stack, offer = f"GKE {'MPS' if is_mps else 'time-sharing'}", site.offer(nvidia.GPU, "shares", worth)
+        stack, offer = (
+            f"GKE {'MPS' if is_mps else 'time-sharing'}",
+            site.offer(nvidia.GPU, "shares", worth),
+        )
     elif profile:
-        stack, offer = "GKE MIG", site.offer(nvidia.GPU, f"{profile} instances", worth, profile)
+        stack, offer = "GKE MIG", site.offer(nvidia.GPU, profile, worth, profile)
     else:
         stack, offer = "GKE", site.offer(nvidia.GPU, "cards", worth)
     return from_units(site, stack, model, ceil(capacity / (clients * instances)), [offer])

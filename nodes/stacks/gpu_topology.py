@@ -6,7 +6,16 @@ from cluster.models import Pod
 from cluster.resources import JsonObject
 from nodes.inventory import Holder, Inventory, NodeType, Offer, Slice, Topology
 from nodes.stacks import nvidia
-from nodes.stacks.base import Site, Stack, Unreadable, decode, from_units, holder, unit_holder, units
+from nodes.stacks.base import (
+    Site,
+    Stack,
+    Unreadable,
+    decode,
+    from_units,
+    holder,
+    unit_holder,
+    units,
+)
 
 GPU = "aliyun.com/gpu"
 SELECTOR = "ack.node.gpu.schedule=topology"

@@ -111,7 +111,9 @@ def _topology(site: Site, devices: list[Device]) -> Topology | None:
 
     def link(one: Device, other: Device) -> str:
         nvlinks, level = divmod(scores.get(one.id, {}).get(other.id, 0), 100)
-        return "X" if one is other else f"NV{nvlinks}" if nvlinks > 0 else PCIE_LEVELS.get(level, "")
+        return (
+            "X" if one is other else f"NV{nvlinks}" if nvlinks > 0 else PCIE_LEVELS.get(level, "")
+        )
 
     links = [[link(one, other) for other in devices] for one in devices]
     return Topology("HAMi's scores", links, numa=[str(device.numa) for device in devices])

@@ -40,7 +40,9 @@ def _groups(pod: Pod, reserved: dict[str, str]) -> list[str]:
 def _holder(pod: Pod, cards: list[str], card_memory: float) -> Holder:
     annotations, problem = pod.facts.annotations, ""
     try:
-        share = float(annotations.get("gpu-fraction") or float(annotations["gpu-memory"]) / card_memory)
+        share = float(
+            annotations.get("gpu-fraction") or float(annotations["gpu-memory"]) / card_memory
+        )
     except (KeyError, ValueError, ZeroDivisionError):
         share = 0
     if not 0 < share <= 1:

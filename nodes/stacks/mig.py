@@ -58,7 +58,7 @@ def _mixed(site: Site, resources: list[str]) -> Inventory:
 def _offer(site: Site, resource: str, profile: str, worth: float, replicas: int) -> Offer:
     if replicas > 1:
         return site.offer(resource, f"time slices of {profile}", worth)
-    return site.offer(resource, f"{profile} instances", worth, profile)
+    return site.offer(resource, profile, worth, profile)
 
 
 STACK = Stack(read, counted=(f"{PREFIX}*",))

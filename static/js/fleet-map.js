@@ -7,6 +7,7 @@ const GROUP_GAP = 14;
 const TIP_DELAY_MS = 50;
 // The largest of these that keeps the map within its height is used.
 const SIZES = [
+  { cell: 38, gap: 4, margin: 22, label: 19 },
   { cell: 30, gap: 3, margin: 18, label: 18 },
   { cell: 24, gap: 3, margin: 16, label: 18 },
   { cell: 17, gap: 2, margin: 12, label: 17 },
@@ -15,7 +16,7 @@ const SIZES = [
   { cell: 7, gap: 1, margin: 4, label: 0 },
   { cell: 6, gap: 1, margin: 4, label: 0 },
 ];
-const TALLEST = 640;
+const TALLEST = 600;
 const CELLS_PER_ROW = 4;
 
 /** Flows nodes into groups, and groups into the width. */

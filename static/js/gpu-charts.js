@@ -3,7 +3,6 @@
 import uPlot from "../vendor/uplot-1.6.32/uPlot.esm.js";
 import { colourOf } from "./palette.js";
 
-const HEIGHT = 170;
 const COLOURS = 10;
 const RETRY_SECONDS = 15;
 
@@ -70,10 +69,11 @@ class GpuCharts extends HTMLElement {
       const names = shareKey ? labels : chart.lines.map((line) => line.label);
       const colours = chart.lines.map((line) => `series-${names.indexOf(line.label) % COLOURS}`);
       if (!shareKey) frames[n].firstChild.append(...names.map((name, line) => keyed(colours[line], name)));
-      return this.#plot(chart, colours, frames[n]);
+      return this.#plot(chart, colours, frames[n].appendChild(element("div", "plot")));
     });
     const key = shareKey ? labels.map((label, n) => keyed(`series-${n % COLOURS}`, label)) : [];
     this.querySelector(".plot-key").replaceChildren(...key);
+    this.#fit();
   }
 
   #plot({ unit, lines }, colours, frame) {
@@ -82,8 +82,8 @@ class GpuCharts extends HTMLElement {
     const tip = element("div", "plot-tip card");
     const plot = new uPlot({
       width: frame.clientWidth,
-      height: HEIGHT,
-      padding: [8, 12, 0, 0],
+      height: frame.clientHeight,
+      padding: [12, 12, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
       scales: { y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.08 * most || 1] } },
@@ -122,7 +122,10 @@ class GpuCharts extends HTMLElement {
   }
 
   #fit() {
-    for (const plot of this.#plots) plot.setSize({ width: plot.root.parentElement.clientWidth, height: HEIGHT });
+    for (const plot of this.#plots) {
+      const { clientWidth: width, clientHeight: height } = plot.root.parentElement;
+      plot.setSize({ width, height });
+    }
   }
 }
 
