@@ -1,6 +1,7 @@
-"""What site admins do to a node. The page and the API both call these; a repeat is harmless."""
+"""What site admins do to a node. The page and the API both call these."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import msgspec
@@ -11,10 +12,11 @@ from cluster.models import Pod
 from cluster.pods import PodMirror
 from cluster.resources import NODES, PODS, Resource
 from core import live
-from core.errors import NotAllowed, Refusal
+from core.errors import Refusal
 from nodes import nvidia_smi, wiring
 from nodes.models import Wiring
 from nodes.state import NodeState
+from teams import audit
 from teams.models import User
 
 EVICTIONS = Resource("policy", "v1", "evictions", "Eviction")
@@ -32,77 +34,90 @@ class PodList(msgspec.Struct):
 
 
 def cordon(node: NodeState, user: User) -> None:
-    check_control(user)
-    kubernetes().patch(NODES, "", node.name, {"spec": {"unschedulable": True}})
+    with _controlling(node, user, "node.cordon"):
+        _set_cordon(node, True)
 
 
 def uncordon(node: NodeState, user: User) -> None:
-    check_control(user)
-    kubernetes().patch(NODES, "", node.name, {"spec": {"unschedulable": None}})
+    with _controlling(node, user, "node.uncordon"):
+        _set_cordon(node, False)
 
 
 def preview_drain(node: NodeState, user: User) -> list[Pod]:
     """The pods that a drain would evict."""
-    _check_admin(user)
+    user.access.check_site_admin("drain nodes")
     pods = Pod.objects.filter(node_name=node.name).order_by("namespace", "name")
     return list(filter(_is_evictable, pods))
 
 
 def drain(node: NodeState, user: User, previewed: Collection[str] | None = None) -> Drained:
-    """Cordons, then evicts. With the UIDs that were `previewed`, later arrivals are spared."""
-    cordon(node, user)
-    # The mirror may not yet have a pod that arrived just before the cordon.
-    listing = kubernetes().read(
-        "GET", PODS.path(), query={"fieldSelector": f"spec.nodeName={node.name}"}
-    )
-    pods = (
-        PodMirror().parse(raw, PODS) for raw in msgspec.json.decode(listing, type=PodList).items
-    )
+    """Cordons, then evicts. Given the UIDs that were `previewed`, it spares later arrivals."""
     outcome = Drained()
-    for pod in filter(_is_evictable, pods):
-        if previewed is not None and pod.uid not in previewed:
-            outcome.refused.append((pod, "It arrived after the preview."))
-        elif cause := _evict(pod):
-            outcome.refused.append((pod, cause))
-        else:
-            outcome.evicted.append(pod)
+    with _controlling(node, user, "node.drain") as details:
+        _set_cordon(node, True)
+        for pod in filter(_is_evictable, _pods_in_cluster(node)):
+            if previewed is not None and pod.uid not in previewed:
+                outcome.refused.append((pod, "It arrived after the preview."))
+            elif cause := _evict(pod):
+                outcome.refused.append((pod, cause))
+            else:
+                outcome.evicted.append(pod)
+                details.append(f"evicted {pod.namespace}/{pod.name}")
     return outcome
 
 
 def set_topology(node: NodeState, user: User, text: str, *, for_all_alike: bool) -> None:
-    check_control(user)
-    topology = nvidia_smi.parse(text)
-    if len(topology.links) != len(node.cards):
-        raise Refusal(
-            f"This describes {len(topology.links)} cards, and {node.name} has {len(node.cards)}."
-            " Run it on the node itself: a container sees only its own cards.",
-            field="text",
-        )
-    subject = wiring.likeness(node) if for_all_alike else node.name
-    if not subject:
-        raise Refusal(f"The model of {node.name} is unknown, so no node is known to be like it.")
-    Wiring.objects.update_or_create(subject=subject, defaults={"topology": topology})
-    if for_all_alike:
-        Wiring.objects.filter(subject=node.name).delete()
-    live.publish([wiring.TOPIC])
+    with _controlling(node, user, "node.set_topology") as details:
+        topology = nvidia_smi.parse(text)
+        if len(topology.links) != len(node.cards):
+            raise Refusal(
+                f"This describes {len(topology.links)} cards, and {node.name} has"
+                f" {len(node.cards)}. Run it on the node itself.",
+                field="text",
+            )
+        subject = wiring.likeness(node) if for_all_alike else node.name
+        if not subject:
+            raise Refusal(
+                f"The model of {node.name} is unknown, so no node is known to be like it."
+            )
+        Wiring.objects.update_or_create(subject=subject, defaults={"topology": topology})
+        if for_all_alike:
+            Wiring.objects.filter(subject=node.name).delete()
+            details.append(f"for all with {subject}")
+        live.publish([wiring.TOPIC])
 
 
 def remove_topology(node: NodeState, user: User) -> None:
     """Removes the upload that applies to this node: its own, or else the one for all like it."""
-    check_control(user)
-    if not Wiring.objects.filter(subject=node.name).delete()[0]:
-        Wiring.objects.filter(subject=wiring.likeness(node)).delete()
-    live.publish([wiring.TOPIC])
-
-
-def _check_admin(user: User) -> None:
-    if not user.access.is_site_admin:
-        raise NotAllowed("Only a site admin may do that.")
+    with _controlling(node, user, "node.remove_topology"):
+        if not Wiring.objects.filter(subject=node.name).delete()[0]:
+            Wiring.objects.filter(subject=wiring.likeness(node)).delete()
+        live.publish([wiring.TOPIC])
 
 
 def check_control(user: User) -> None:
-    _check_admin(user)
+    user.access.check_site_admin("change nodes")
     kubernetes().check_writable()
+
+
+@contextmanager
+def _controlling(node: NodeState, user: User, action: str) -> Iterator[list[str]]:
+    with audit.recording(user, action, node.name) as details:
+        check_control(user)
+        yield details
+
+
+def _set_cordon(node: NodeState, is_on: bool) -> None:
+    kubernetes().patch(NODES, "", node.name, {"spec": {"unschedulable": is_on}})
+
+
+def _pods_in_cluster(node: NodeState) -> list[Pod]:
+    """The mirror may not yet have one that arrived just before the cordon."""
+    on_node = {"fieldSelector": f"spec.nodeName={node.name}"}
+    listing = msgspec.json.decode(
+        kubernetes().read("GET", PODS.path(), query=on_node), type=PodList
+    )
+    return [PodMirror().parse(raw, PODS) for raw in listing.items]
 
 
 def _is_evictable(pod: Pod) -> bool:

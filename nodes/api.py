@@ -16,7 +16,7 @@ from nodes import actions, fleet, wiring
 from nodes.figures import Figures
 from nodes.metrics import charts, store
 from nodes.metrics.charts import ChartQuery, Charts
-from nodes.privacy import ANOTHER_TEAM, figures_by_namespace, team_names
+from nodes.privacy import ANOTHER_TEAM, Sight, figures_by_namespace, team_names
 from nodes.queries import NodeFilter
 from nodes.replies import NodeDetail, NodeRow, in_bytes, moment, node_detail, node_row, rounded
 from nodes.resources import gpu_units
@@ -116,8 +116,8 @@ class DrainReply(Reply):
 
 
 def _details(nodes: list[NodeState], scope: Scope, measured_at: float | None) -> list[NodeDetail]:
-    uploads = wiring.uploads_for(nodes)
-    return [node_detail(n, scope, wiring.topology_of(n, uploads), measured_at) for n in nodes]
+    sight, uploads = Sight.of(scope), wiring.uploads_for(nodes)
+    return [node_detail(n, sight, wiring.topology_of(n, uploads), measured_at) for n in nodes]
 
 
 def _detail(node: NodeState, user: User) -> Response:
@@ -212,7 +212,7 @@ class FleetView(APIView):
     def get(self, request: ApiRequest) -> Response:
         """The totals, what is free of each model, and what each team holds."""
         now, names = fleet.current(), team_names()
-        held = figures_by_namespace(now, request.user.access.scope)
+        held = figures_by_namespace(now, Sight.of(request.user.access.scope))
         reply = FleetReply(
             nodes=len(now.by_name),
             uncounted_nodes=int(now.figures.uncounted_nodes),

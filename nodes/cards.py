@@ -102,7 +102,7 @@ def lay_out(
 
 def _seat_the_known(cards: list[CardState], holders: list[Holder]) -> list[Tenant]:
     by_index = {card.card.index: card for card in cards}
-    loose = []
+    loose: list[Tenant] = []
     for holder in holders:
         key = holder.key
         has_all = len(cards) == 1 or sum(s.share == 1 for s in holder.slices) == len(cards)
@@ -142,7 +142,7 @@ def _seat_the_rest(cards: list[CardState], loose: list[Tenant]) -> list[Tenant]:
         key=lambda card: (card.is_unhealthy, -(card.reading.memory_used or 0)),
     )
     by_uuid: dict[str, CardState] = {}
-    unplaced = []
+    unplaced: list[Tenant] = []
     for tenant in loose:
         uuid = tenant.slice.card_uuid
         card = by_uuid.get(uuid)

@@ -6,9 +6,8 @@ from itertools import chain
 from typing import Any
 
 from nodes.cards import CardState, State
-from nodes.privacy import ANOTHER_TEAM, sees, team_names
+from nodes.privacy import ANOTHER_TEAM, Sight, team_names
 from nodes.state import NodeState
-from teams.access import Scope
 
 TEAM_COLOURS = 10
 STATE_CODES = {state: code for code, state in enumerate(State)}
@@ -33,7 +32,7 @@ GAUGES = {
 
 
 def fleet_map(
-    nodes: list[NodeState], colour: str, group_of: Callable[[NodeState], str], scope: Scope
+    nodes: list[NodeState], colour: str, group_of: Callable[[NodeState], str], sight: Sight
 ) -> dict[str, Any]:
     """A cell is a figure within `scale`, or a position in `legend`, or null for no data."""
     nodes = [node for node in nodes if node.model_label]
@@ -43,7 +42,7 @@ def fleet_map(
         cells = [node.derived(gauge) for node in nodes]
         key = {"scale": {"name": colour, "low": low, "high": high, "unit": unit}}
     elif colour == "team":
-        cells, legend = _teams(nodes, scope)
+        cells, legend = _teams(nodes, sight)
         key = {"legend": _counted(legend, cells)}
     else:
         cells = [node.derived(_states) for node in nodes]
@@ -67,11 +66,11 @@ def _counted(legend: list[tuple[str, str]], cells: list[Cells]) -> list[dict[str
     ]
 
 
-def _teams(nodes: list[NodeState], scope: Scope) -> tuple[list[Cells], list[tuple[str, str]]]:
+def _teams(nodes: list[NodeState], sight: Sight) -> tuple[list[Cells], list[tuple[str, str]]]:
     """A shared card takes the colour of its largest holder that the viewer may know of."""
 
     def owner(card: CardState) -> str | None:
-        known = [tenant for tenant in card.tenants if sees(scope, tenant.holder)]
+        known = [tenant for tenant in card.tenants if sight.sees(tenant.holder)]
         if known:
             return max(known, key=lambda tenant: tenant.slice.share).holder.namespace
         return "" if card.tenants else None

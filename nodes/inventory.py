@@ -59,7 +59,6 @@ class Holder(Record):
     workload: str
     status: str
     slices: list[Slice]
-    units: int = 0
     job_id: UUID | None = None
     visible_cards: list[int] = []
     problem: str = ""

@@ -13,7 +13,7 @@ from nodes.fleet_map import fleet_map
 from nodes.metrics import store
 from nodes.metrics.poll import SOURCE
 from nodes.models import Node
-from nodes.privacy import figures_by_namespace, sees, shown_holder, shown_tenant, team_names
+from nodes.privacy import Sight, figures_by_namespace, team_names
 from nodes.queries import NodeFilter
 from nodes.resources import gpu_units
 from nodes.state import NodeState
@@ -77,7 +77,7 @@ class TeamUse(FleetPanel):
     scope: Scope
 
     def context(self) -> dict[str, Any]:
-        held = list(figures_by_namespace(fleet.current(), self.scope).items())
+        held = list(figures_by_namespace(fleet.current(), Sight.of(self.scope)).items())
         return {"held": held[:MOST_TEAMS], "total": len(held), "names": team_names()}
 
 
@@ -91,7 +91,7 @@ class FleetMap(FleetPanel):
     def context(self) -> dict[str, Any]:
         query = self.query
         nodes = query.apply(fleet.current().by_name.values())
-        return {"map": fleet_map(nodes, query.colour, query.grouping(), self.scope)}
+        return {"map": fleet_map(nodes, query.colour, query.grouping(), Sight.of(self.scope))}
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class NodeDetails(Panel):
 
     def context(self) -> dict[str, Any]:
         pods = Pod.objects.active().filter(node_name=self.name).order_by("namespace", "name")
-        shown = [pod for pod in pods if sees(self.scope, pod)]
+        shown = list(filter(Sight.of(self.scope).sees, pods))
         return {
             "node": fleet.load({self.name}).get(self.name),
             "pods": shown,
@@ -171,13 +171,14 @@ def node_panels(name: str, user: User) -> dict[str, Panel]:
 
 def cards_context(node: NodeState, scope: Scope) -> dict[str, Any]:
     """Templates take tenants and holders from here, never from the node itself."""
-    holders = [shown_holder(scope, holder) for holder in node.inventory.holders]
+    sight = Sight.of(scope)
+    holders = [sight.holder(holder) for holder in node.inventory.holders]
     workloads = dict.fromkeys((each.namespace, each.workload) for each in holders if each.uid)
     colours = {each: f"series-{n % HOLDER_COLOURS}" for n, each in enumerate(workloads)}
     return {
         "node": node,
-        "cards": [(card, [shown_tenant(scope, t) for t in card.tenants]) for card in node.cards],
-        "unplaced": [shown_tenant(scope, tenant) for tenant in node.unplaced],
+        "cards": [(card, [sight.tenant(t) for t in card.tenants]) for card in node.cards],
+        "unplaced": [sight.tenant(tenant) for tenant in node.unplaced],
         "holders": holders,
         "colour_of": lambda holder: colours.get((holder.namespace, holder.workload), "other"),
         "explain_xid": xid.explain,

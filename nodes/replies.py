@@ -4,15 +4,14 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from msgspec import field
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from core.rest import Reply
 from nodes.cards import CardState, State
 from nodes.inventory import Count, Holder, NodeType, Topology
 from nodes.metrics.readings import Use, known_sum
-from nodes.privacy import sees, shown_holder
+from nodes.privacy import Sight
 from nodes.state import NodeState
-from teams.access import Scope
 
 MEBIBYTE = 2**20
 
@@ -156,14 +155,14 @@ def node_row(node: NodeState) -> NodeRow:
 
 
 def node_detail(
-    node: NodeState, scope: Scope, topology: Topology | None, measured_at: float | None
+    node: NodeState, sight: Sight, topology: Topology | None, measured_at: float | None
 ) -> NodeDetail:
     cards, holders = node.inventory.cards, node.inventory.holders
     slices = [each for holder in holders for each in holder.slices]
     cores = known_sum(card.cores for card in cards)
     card_memory = cards[0].memory if cards else None
     return NodeDetail(
-        *astuple(node_row(node)),
+        **asdict(node_row(node)),
         labels=node.facts.labels,
         taints=[str(taint) for taint in node.facts.taints],
         conditions={each.type: each.status for each in node.facts.conditions},
@@ -174,8 +173,8 @@ def node_detail(
         total_gpu_core=None if cores is None else int(cores),
         allocated_gpu_core=sum(each.cores or 0 for each in slices),
         devices=[_device(card) for card in node.cards],
-        instances=[_instance(node, holder, scope) for holder in holders],
-        gpu_metrics=[_card_metric(card, scope) for card in node.cards if card.has_reading],
+        instances=[_instance(node, holder, sight) for holder in holders],
+        gpu_metrics=[_card_metric(card, sight) for card in node.cards if card.has_reading],
         gpu_topology=GpuTopology(*astuple(topology)) if topology else None,
         measured_at=moment(measured_at) if node.readings else None,
     )
@@ -205,9 +204,9 @@ def _device(card: CardState) -> Device:
     )
 
 
-def _card_metric(card: CardState, scope: Scope) -> CardMetric:
+def _card_metric(card: CardState, sight: Sight) -> CardMetric:
     reading = card.reading
-    holders = (shown_holder(scope, each.holder) for each in card.tenants if not each.is_assumed)
+    holders = (sight.holder(each.holder) for each in card.tenants if not each.is_assumed)
     return CardMetric(
         gpu_duty_cycle=rounded(reading.utilization),
         used_gpu_memory=in_bytes(reading.memory_used),
@@ -221,8 +220,8 @@ def _card_metric(card: CardState, scope: Scope) -> CardMetric:
     )
 
 
-def _instance(node: NodeState, holder: Holder, scope: Scope) -> NodeInstance:
-    shown = shown_holder(scope, holder)
+def _instance(node: NodeState, holder: Holder, sight: Sight) -> NodeInstance:
+    shown = sight.holder(holder)
     memory: dict[str, float] = {}
     cores: dict[str, int] = {}
     for card in node.cards:
@@ -243,5 +242,5 @@ def _instance(node: NodeState, holder: Holder, scope: Scope) -> NodeInstance:
         visible_gpus=[str(card) for card in shown.visible_cards],
         gpu_memory_allocation={card: amount for card, amount in memory.items() if amount},
         gpu_core_allocation={card: amount for card, amount in cores.items() if amount},
-        gpu_metrics=gpu_metrics(node.uses.get(holder.uid, {}) if sees(scope, holder) else {}),
+        gpu_metrics=gpu_metrics(node.uses.get(holder.uid, {}) if sight.sees(holder) else {}),
     )

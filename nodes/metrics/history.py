@@ -25,7 +25,8 @@ def means(times: range) -> dict[str, dict[int, float | None]]:
     samples = FleetSample.objects.filter(at__gt=times.start - times.step, at__lte=times[-1])
     steps = samples.values(step=(F("at") - times.start + times.step - 1) / times.step)
     columns: defaultdict[str, dict[int, float | None]] = defaultdict(dict)
-    for row in steps.annotate(**{f"mean_{name}": Avg(name) for name in COLUMNS}):
-        for name in COLUMNS:
-            columns[name][times[row["step"]]] = row[f"mean_{name}"]
+    averaged = steps.annotate(*map(Avg, COLUMNS))
+    for step, *values in averaged.values_list("step", *(f"{name}__avg" for name in COLUMNS)):
+        for name, value in zip(COLUMNS, values, strict=True):
+            columns[name][times[step]] = value
     return columns

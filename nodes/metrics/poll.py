@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 
@@ -51,7 +52,8 @@ def readings_by_node(
         by_host[labels.hosts, labels.instance].append((labels, series.value[1]))
     ips = Counter(node.facts.ip for node in nodes.values())
     by_ip = {n.facts.ip: n.name for n in nodes.values() if n.facts.ip and ips[n.facts.ip] == 1}
-    by_node, strays = defaultdict(list), []
+    by_node: defaultdict[str, list[tuple[Labels, float]]] = defaultdict(list)
+    strays = []
     for (hosts, instance), samples in by_host.items():
         names = [*map(str.lower, hosts), by_ip.get(instance.rpartition(":")[0], "")]
         if name := next(filter(nodes.__contains__, names), None):
@@ -75,7 +77,8 @@ def _pod_names(labels: Labels) -> list[str]:
 
 
 def _store(readings: dict[str, list[Reading]], nodes: list[NodeState]) -> None:
-    by_pod, by_job = {}, defaultdict(list)
+    by_pod = {}
+    by_job: defaultdict[UUID | None, list[float | None]] = defaultdict(list)
     for node in nodes:
         for holder in node.inventory.holders:
             if uses := node.uses.get(holder.uid):

@@ -79,10 +79,10 @@ def decode(text: str, shape: type[T] | Any, what: str) -> T:
         raise Unreadable(f"{what} cannot be read: {error}.") from error
 
 
-def holder(pod: Pod, slices: list[Slice], units: int = 0, **more: Any) -> Holder:
+def holder(pod: Pod, slices: list[Slice], **more: Any) -> Holder:
     workload = next(filter(None, map(pod.facts.labels.get, WORKLOAD_LABELS)), pod.name)
     return Holder(
-        pod.uid, pod.namespace, pod.name, workload, pod.status, slices, units, pod.job_id, **more
+        pod.uid, pod.namespace, pod.name, workload, pod.status, slices, pod.job_id, **more
     )
 
 
@@ -93,7 +93,7 @@ def unit_holder(pod: Pod, offers: Iterable[Offer], **more: Any) -> Holder:
         for offer in offers
         for _ in range(min(units(pod, offer.resource), MOST_UNITS_PER_POD))
     ]
-    return holder(pod, slices, len(slices), **more)
+    return holder(pod, slices, **more)
 
 
 def from_units(

@@ -132,7 +132,6 @@ def _holders(site: Site, devices: dict[Address, Device], cards: dict[str, Card])
         for uid in uids:
             part = Slice(share / len(uids), cards[device.card].index, profile=device.profile)
             holders[uid].slices.append(part)
-            holders[uid].units += 1
     return list(holders.values())
 
 

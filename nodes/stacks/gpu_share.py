@@ -60,7 +60,7 @@ def _holder(pod: Pod, cards: int, per_card: float, mebibytes: int) -> Holder:
         memory, problem = Counter(), str(error)
     slices = [part(card, memory[card], cores[card]) for card in sorted(memory)]
     slices = slices or [part(None, units(pod, MEMORY), units(pod, CORES))]
-    return holder(pod, slices, units(pod, MEMORY), problem=problem)
+    return holder(pod, slices, problem=problem)
 
 
 def _by_card(pod: Pod, annotation: str) -> Counter[int]:

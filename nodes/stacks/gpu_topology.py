@@ -82,7 +82,7 @@ def _holder(pod: Pod, offer: Offer) -> Holder:
     if not group:
         return unit_holder(pod, [offer], visible_cards=visible)
     slices = [Slice(card=card) for card in group]
-    return holder(pod, slices, units(pod, GPU), visible_cards=visible)
+    return holder(pod, slices, visible_cards=visible)
 
 
 def _cards(pod: Pod, annotation: str, cards: int) -> list[int]:

@@ -92,7 +92,7 @@ def _holder(pod: Pod, cards: dict[str, Card], offer: Offer) -> Holder:
     except (KeyError, ValueError):
         problem = f"Its annotation {ALLOCATED} is not a list of this node's cards and amounts."
         return unit_holder(pod, [offer], problem=problem)
-    return holder(pod, slices, units(pod, nvidia.GPU)) if slices else unit_holder(pod, [offer])
+    return holder(pod, slices) if slices else unit_holder(pod, [offer])
 
 
 def _slice(entry: str, cards: dict[str, Card]) -> Slice:
