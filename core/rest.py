@@ -95,6 +95,9 @@ class ReplySchema(OpenApiSerializerExtension):
     def get_name(self, auto_schema: Any, direction: str) -> str:
         return self.target.__name__
 
+    def get_identity(self, auto_schema: Any, direction: str) -> str:
+        return self.target.__name__  # as below, for a reply that is also a part of another
+
     def map_serializer(self, auto_schema: Any, direction: str) -> dict[str, Any]:
         _, schemas = msgspec.json.schema_components(
             [self.target], ref_template="#/components/schemas/{name}"

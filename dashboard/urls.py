@@ -1,5 +1,6 @@
 from allauth.account import views as account
 from django.urls import include, path
+from django.views.decorators.http import require_http_methods
 from drf_spectacular.views import SpectacularAPIView
 
 import jobs.api
@@ -21,7 +22,11 @@ urlpatterns = [
     path("nodes/", include("nodes.urls")),
     path("nodes/<str:name>/drain/", drain.drain, name="drain"),
     path("", include("teams.urls")),
-    path("sign-in/", account.login, name="account_login"),
+    path(
+        "sign-in/",
+        require_http_methods(["GET", "HEAD", "POST"])(account.login),
+        name="account_login",
+    ),
     path("sign-in/sso/", include("teams.views.sso")),
     path("sign-out/", account.logout, name="account_logout"),
     path("deactivated/", account.account_inactive, name="account_inactive"),

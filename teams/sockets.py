@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
@@ -70,20 +70,23 @@ class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
             self._task.cancel()
 
     async def _serve(self, user: User, grant: T) -> None:
-        streaming = asyncio.create_task(self.stream(grant))
+        streaming = asyncio.create_task(self._stream(grant))
         guarding = asyncio.create_task(self._guard(user, grant))
         try:
             done, _ = await asyncio.wait([streaming, guarding], return_when=asyncio.FIRST_COMPLETED)
             code = done.pop().result()
-        except OSError:  # the viewer left in the middle of a message
-            return
         except Exception:
             logger.exception("The socket at %s failed", self.scope["path"])
             code = TRY_AGAIN
         finally:
             streaming.cancel()
             guarding.cancel()
-        await self.close(code)
+        with suppress(OSError):
+            await self.close(code)
+
+    async def _stream(self, grant: T) -> None:
+        with suppress(OSError):  # the viewer left in the middle of a message
+            await self.stream(grant)
 
     async def _guard(self, user: User, grant: T) -> int:
         with hub.listen([user.topic]) as changed:

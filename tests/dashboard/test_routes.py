@@ -1,0 +1,231 @@
+"""Who may reach what. A route, or a method of one, that has no line in `TABLE` fails."""
+
+import re
+from functools import cached_property
+
+from django.conf import settings
+from django.urls import URLResolver, get_resolver
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from dashboard import sockets
+from teams import sign_in, tokens
+from teams.access import Role
+from teams.inputs import TokenInput
+from teams.models import Team, User
+from tests.support.people import unique
+
+# The member owns the job and the token, and `lead` is the team's admin. `in` is a redirect to the
+# sign-in page. A socket that opens answers 101. The last word names a body in `Props`.
+PEOPLE = ("anonymous", "outsider", "viewer", "member", "lead", "admin")
+TABLE = """
+GET    /health                                                200 200 200 200 200 200
+GET    /sign-in/                                              200 302 302 302 302 302
+POST   /sign-in/                                              200 302 302 302 302 302
+POST   /sign-in/sso/                                          404 404 404 404 404 404
+GET    /sign-in/sso/callback/                                 404 404 404 404 404 404
+GET    /sign-out/                                             302 200 200 200 200 200
+POST   /sign-out/                                             302 302 302 302 302 302
+GET    /deactivated/                                          200 200 200 200 200 200
+GET    /welcome/<int:user_id>/<str:token>/                    403 302 302 302 302 302
+GET    /invitation/<int:user_id>/<str:token>/                 200 200 200 200 200 200
+POST   /invitation/<int:user_id>/<str:token>/                 400 400 400 400 400 400
+
+GET    /                                                      in  200 200 200 200 200
+GET    /api/                                                  in  200 200 200 200 200
+GET    /api/v1/schema/                                        401 200 200 200 200 200
+WS     /ws/                                                   403 101 101 101 101 101
+WS     /ws/overview/                                          403 101 101 101 101 101
+
+GET    /account/password/                                     in  200 200 200 200 200
+POST   /account/password/                                     in  400 400 400 400 400
+GET    /account/tokens/                                       in  200 200 200 200 200
+POST   /account/tokens/                                       in  200 200 200 200 200 token
+POST   /account/tokens/<int:token_id>/revoke/                 in  404 404 302 404 302
+GET    /api/v1/tokens/                                        401 200 200 200 200 200
+POST   /api/v1/tokens/                                        401 201 201 201 201 201 name
+DELETE /api/v1/tokens/<int:id>/                               401 404 404 204 404 204
+
+GET    /users/                                                in  403 403 403 403 200
+POST   /users/                                                in  403 403 403 403 200 user
+GET    /users/<str:username>/                                 in  403 403 403 403 200
+POST   /users/<str:username>/                                 in  403 403 403 403 302
+POST   /users/<str:username>/activate/                        in  403 403 403 403 302
+POST   /users/<str:username>/deactivate/                      in  403 403 403 403 302
+POST   /users/<str:username>/reset/                           in  403 403 403 403 200
+GET    /api/v1/users/                                         401 403 403 403 403 200
+POST   /api/v1/users/                                         401 403 403 403 403 201 user
+GET    /api/v1/users/<str:username>/                          401 403 403 403 403 200
+PATCH  /api/v1/users/<str:username>/                          401 403 403 403 403 200
+POST   /api/v1/users/<str:username>/reset/                    401 403 403 403 403 200
+
+GET    /teams/                                                in  200 200 200 200 200
+POST   /teams/                                                in  403 403 403 403 302 name
+GET    /teams/<slug:namespace>/                               in  404 200 200 200 200
+POST   /teams/<slug:namespace>/                               in  404 403 403 302 302 members
+POST   /teams/<slug:namespace>/members/<str:username>/        in  404 403 403 302 302 role
+POST   /teams/<slug:namespace>/members/<str:username>/remove/ in  404 403 403 302 302
+GET    /teams/<slug:namespace>/settings/                      in  404 403 403 403 200
+POST   /teams/<slug:namespace>/settings/                      in  404 403 403 403 302 name
+POST   /teams/<slug:namespace>/delete/                        in  404 403 403 403 302
+GET    /api/v1/teams/                                         401 200 200 200 200 200
+POST   /api/v1/teams/                                         401 403 403 403 403 201 name
+GET    /api/v1/teams/<slug:namespace>/                        401 404 200 200 200 200
+PATCH  /api/v1/teams/<slug:namespace>/                        401 404 403 403 403 200 name
+DELETE /api/v1/teams/<slug:namespace>/                        401 404 403 403 403 204
+POST   /api/v1/teams/<slug:namespace>/members/                401 404 403 403 200 200 members
+PATCH  /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 200 200 role
+DELETE /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 204 204
+
+GET    /audit/                                                in  403 403 403 200 200
+GET    /api/v1/audit/                                         401 403 403 403 200 200
+GET    /api/v1/audit/export/                                  401 403 403 403 200 200
+
+GET    /jobs/                                                 in  200 200 200 200 200
+GET    /jobs/new/                                             in  200 200 200 200 200
+POST   /jobs/new/                                             in  400 400 302 302 302 spec
+POST   /jobs/new/retype/                                      in  200 200 200 200 200 spec
+POST   /jobs/new/preview/                                     in  200 200 200 200 200 spec
+GET    /jobs/<uuid:job_id>/                                   in  404 200 200 200 200
+GET    /jobs/<uuid:job_id>/manifest/                          in  404 200 200 200 200
+POST   /jobs/<uuid:job_id>/stop/                              in  404 403 302 302 302
+POST   /jobs/<uuid:job_id>/delete/                            in  404 403 302 302 302
+GET    /api/v1/jobs/                                          401 200 200 200 200 200
+POST   /api/v1/jobs/                                          401 403 403 201 201 201 spec
+GET    /api/v1/jobs/<uuid:id>/                                401 404 200 200 200 200
+DELETE /api/v1/jobs/<uuid:id>/                                401 404 403 204 204 204
+GET    /api/v1/jobs/<uuid:id>/logs/                           401 404 200 200 200 200
+POST   /api/v1/jobs/<uuid:id>/stop/                           401 404 403 200 200 200
+WS     /ws/jobs/                                              403 101 101 101 101 101
+WS     /ws/jobs/<uuid:job_id>/                                403 403 101 101 101 101
+WS     /ws/jobs/<uuid:job_id>/logs/                           403 403 101 101 101 101
+"""
+LINES = [line.split() for line in TABLE.splitlines() if line]
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+class Props:
+    """What one request's path and body are about. Each is made when first asked for."""
+
+    def __init__(self, team, job):
+        self.team, self.job = team, job
+
+    def fill(self, route):
+        values = {
+            "<int:id>": lambda: self.token.pk,
+            "<int:token_id>": lambda: self.token.pk,
+            "<int:user_id>": lambda: self.colleague.pk,
+            "<slug:namespace>": lambda: self.team.namespace,
+            "<str:token>": lambda: sign_in.one_time_path(self.colleague).split("/")[-2],
+            "<str:username>": lambda: self.colleague.username,
+            "<uuid:id>": lambda: self.job["id"],
+            "<uuid:job_id>": lambda: self.job["id"],
+        }
+        return re.sub(r"<.+?>", lambda placeholder: str(values[placeholder[0]]()), route)
+
+    def body(self, name="anything"):
+        spec = {"type": "job", "image": "python:3", "command": "true", "gpuCount": 100}
+        return {
+            "anything": lambda: {"email": ""},
+            "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
+            "name": lambda: {"name": unique()},
+            "role": lambda: {"role": "member"},
+            "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
+            "token": lambda: {"name": "walk", "days": 1},
+            "user": lambda: {"username": unique()},
+        }[name]()
+
+    @cached_property
+    def colleague(self):
+        user = User.objects.create_user(f"colleague-{unique()}")
+        self.team.row.memberships.create(user=user, role=Role.VIEWER)
+        return user
+
+    @cached_property
+    def token(self):
+        return tokens.create(self.team.member.user, TokenInput(name="spare")).token
+
+
+class Walk:
+    def __init__(self, team, anonymous):
+        self.team, self.anonymous = team, anonymous
+        self.job = team.submit(gpuCount=100)
+        anonymous.headers["X-CSRFToken"] = anonymous.cookies[settings.CSRF_COOKIE_NAME]
+
+    def answer(self, who, method, route, *body):
+        person = None if who == "anonymous" else getattr(self.team, who)
+        props = Props(self.team, self.job)
+        path = props.fill(route)
+        if method == "WS":
+            return self._open(person, path)
+        is_api = route.startswith("/api/v1/")
+        client = (person.api if is_api else person.web) if person else self.anonymous
+        payload = {} if method == "GET" else {"json" if is_api else "data": props.body(*body)}
+        response = client.request(method, self.anonymous.base_url.join(path), **payload)
+        if method != "GET" and response.status_code < 400:
+            self._repair(person, route)
+        if response.headers.get("Location", "").startswith("/sign-in/?next="):
+            return "in"
+        return str(response.status_code)
+
+    def _open(self, person, path):
+        url = str(self.anonymous.base_url).rstrip("/")
+        try:
+            if person:
+                person.socket(path).close()
+            else:
+                connect(url.replace("http", "ws") + path, origin=url).close()
+        except InvalidStatus as refusal:
+            return str(refusal.response.status_code)
+        return "101"
+
+    def _repair(self, person, route):
+        """Puts back what a request that was allowed has taken away."""
+        team = self.team
+        if person and route == "/sign-out/":
+            del person.web, person.session_key
+        if not Team.objects.filter(pk=team.row.pk).exists():
+            team.row.save()
+            for each, role in zip((team.viewer, team.member, team.lead), Role, strict=True):
+                team.row.memberships.create(user=each.user, role=role)
+
+
+def routes_in(patterns, prefix="/"):
+    for each in patterns:
+        route = prefix + str(each.pattern)
+        yield from routes_in(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
+
+
+def test_the_table_has_exactly_the_routes_that_exist():
+    stated = {(method == "WS", route) for method, route, *_ in LINES}
+
+    assert stated == {
+        *((False, route) for route in routes_in(get_resolver().url_patterns)),
+        *((True, route) for route in routes_in(sockets.routes)),
+    }
+
+
+def test_each_route_answers_each_person_as_stated(team, visitor):
+    walk, wrong = Walk(team, visitor()), []
+
+    for method, route, *rest in LINES:
+        stated, body = rest[: len(PEOPLE)], rest[len(PEOPLE) :]
+        answers = [walk.answer(who, method, route, *body) for who in PEOPLE]
+        if answers != stated:
+            wrong.append(f"{method} {route} answers {' '.join(answers)}, not {' '.join(stated)}")
+
+    assert not wrong, "\n".join(wrong)
+
+
+def test_no_route_takes_a_method_that_is_not_stated(team, visitor):
+    walk, stated = Walk(team, visitor()), {(method, route) for method, route, *_ in LINES}
+    routes = {route for method, route in stated if method != "WS"}
+
+    unstated = [
+        f"{method} {route}"
+        for route in sorted(routes)
+        for method in METHODS
+        if (method, route) not in stated and walk.answer("admin", method, route) != "405"
+    ]
+
+    assert not unstated, "\n".join(unstated)

@@ -1,0 +1,241 @@
+"""GPUDeck as a company runs it: behind HTTPS, with single sign-on. This one is read-only, too."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+import pytest
+
+from cluster.resources import NAMESPACES
+from launcher import loopback
+from tests.support.html import text_of
+from tests.support.people import unique
+from tests.support.stack import running
+from tests.support.waiting import eventually
+
+PUBLIC_URL = "https://gpus.example.test"
+CLIENT_ADDRESS = "198.51.100.7"
+
+
+class Proxy(httpx.HTTPTransport):
+    """Does what an ingress does with a request for the public URL."""
+
+    def __init__(self, port):
+        super().__init__(verify=False)
+        self.port = port
+
+    def handle_request(self, request):
+        headers = request.headers.copy()
+        headers["X-Forwarded-For"] = f"{headers.get('X-Forwarded-For', '')}, {CLIENT_ADDRESS}"
+        headers["X-Forwarded-Proto"] = "https"
+        inside = request.url.copy_with(scheme="http", host=loopback.HOST, port=self.port)
+        relayed = httpx.Request(request.method, inside, headers=headers, stream=request.stream)
+        return super().handle_request(relayed)
+
+
+class Company:
+    def __init__(self, port, provider, kube, cleanup):
+        self.port, self.provider, self.kube, self.cleanup = port, provider, kube, cleanup
+
+    def client(self, **headers):
+        client = httpx.Client(
+            base_url=PUBLIC_URL,
+            transport=Proxy(self.port),
+            headers={"Origin": PUBLIC_URL, **headers},
+            timeout=60,
+        )
+        return self.cleanup.enter_context(client)
+
+    def team(self, **groups):
+        name = f"team-{unique()}"
+        self.kube.create(NAMESPACES, NAMESPACES.manifest({"name": name}))
+        self.admin.post("/api/v1/teams/", json={"name": name}).raise_for_status()
+        self.admin.patch(f"/api/v1/teams/{name}/", json={"ssoGroups": groups}).raise_for_status()
+        return name
+
+    def invite(self, **fields):
+        body = {"username": unique(), **fields}
+        return self.admin.post("/api/v1/users/", json=body).raise_for_status().json()
+
+    def roles(self, username):
+        teams = self.admin.get(f"/api/v1/users/{username}/").json()["teams"]
+        return {team["namespace"]: team["role"] for team in teams}
+
+    def to_provider(self, browser, link=None, page="/jobs/"):
+        browser.get("/sign-in/")
+        form = {"csrfmiddlewaretoken": browser.cookies["gpudeck_csrf"], "sso": "", "next": page}
+        return browser.post(link or "/sign-in/sso/", data=form).headers["Location"]
+
+    def sign_in(self, subject, link=None, page="/jobs/", **claims):
+        """Returns the browser, and GPUDeck's answer when it comes back from the provider."""
+        self.provider.put(f"/users/{subject}", json={"preferred_username": subject, **claims})
+        browser = self.client()
+        consent = self.provider.post(self.to_provider(browser, link, page), data={"sub": subject})
+        return browser, browser.get(consent.headers["Location"])
+
+
+@pytest.fixture(scope="module")
+def company(stack, kube, tmp_path_factory):
+    port, provider_port = loopback.free_port(), loopback.free_port()
+    issuer = f"http://{loopback.HOST}:{provider_port}"
+    with ExitStack() as cleanup:
+        command = [sys.executable, "-m", "oidc_provider_mock", "--port", str(provider_port)]
+        process = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        cleanup.callback(process.terminate)
+        deployment = running(
+            tmp_path_factory.mktemp("company"),
+            *("--port", str(port), "--kubeconfig", stack.kubeconfig, "--read-only"),
+            GPUDECK_PUBLIC_URL=f"{PUBLIC_URL}/",
+            GPUDECK_PROXY_COUNT="1",
+            GPUDECK_SSO_ISSUER=issuer,
+            GPUDECK_SSO_CLIENT_ID="gpudeck",
+            GPUDECK_SSO_CLIENT_SECRET="example",
+        )
+        ready_url = cleanup.enter_context(deployment).ready_url
+        eventually(lambda: loopback.answers(f"{issuer}/jwks"))
+        provider = cleanup.enter_context(httpx.Client(base_url=issuer, timeout=60))
+        company = Company(port, provider, kube, cleanup)
+        company.admin = company.client()
+        company.admin.get(ready_url, follow_redirects=True).raise_for_status()
+        company.admin.headers["X-CSRFToken"] = company.admin.cookies["gpudeck_csrf"]
+        yield company
+
+
+def name_of(browser):
+    return text_of(browser.get("/account/tokens/"), "[popovertarget=account-menu]").strip()
+
+
+def test_links_and_cookies_follow_the_public_url(company):
+    asked = parse_qs(urlsplit(company.to_provider(company.client())).query)
+
+    assert company.invite()["link"].startswith(f"{PUBLIC_URL}/invitation/")
+    assert company.admin.get("/api/v1/users/?page_size=1").json()["next"].startswith(PUBLIC_URL)
+    assert asked["redirect_uri"] == [f"{PUBLIC_URL}/sign-in/sso/callback/"]
+    assert asked["code_challenge_method"] == ["S256"]
+    assert [cookie.secure for cookie in company.admin.cookies.jar] == [True, True]
+
+
+def test_only_the_address_that_our_proxy_saw_is_believed(company):
+    company.admin.post(
+        "/api/v1/tokens/", json={"name": "ci"}, headers={"X-Forwarded-For": "192.0.2.1"}
+    )
+
+    (entry,) = company.admin.get("/api/v1/audit/?action=token.create").json()["results"]
+    assert entry["address"] == CLIENT_ADDRESS
+
+
+def test_the_last_active_site_admin_stays(company):
+    deactivated = company.invite(isSiteAdmin=True)["username"]
+    company.admin.patch(f"/api/v1/users/{deactivated}/", json={"isActive": False})
+
+    for change in ({"isActive": False}, {"isSiteAdmin": False}):
+        response = company.admin.patch("/api/v1/users/admin/", json=change)
+
+        assert "last active site admin" in response.json()["detail"]
+    assert company.admin.get("/users/").status_code == 200
+
+
+def test_read_only_adopts_a_namespace_and_creates_none(company):
+    adopted = company.team()
+
+    refused = company.admin.post("/api/v1/teams/", json={"name": unique()})
+
+    assert company.admin.get(f"/api/v1/teams/{adopted}/").status_code == 200
+    assert "Choose an existing namespace" in refused.json()["errors"]["namespace"][0]
+
+
+def test_groups_give_roles_anew_at_each_sign_in_and_leave_hand_made_ones(company):
+    ada, staff, leads, speech = unique(), unique(), unique(), unique()
+    vision = company.team(member=[staff], admin=[leads])
+    audio, by_hand = company.team(viewer=[speech]), company.team(admin=[leads])
+
+    browser, answer = company.sign_in(ada, groups=[staff, speech])
+    assert (answer.headers["Location"], name_of(browser)) == ("/jobs/", ada)
+    assert company.roles(ada) == {vision: "member", audio: "viewer"}
+
+    company.admin.post(f"/api/v1/teams/{by_hand}/members/", json={"usernames": [ada]})
+    company.sign_in(ada, groups=[staff, leads], preferred_username="renamed")
+    assert company.roles(ada) == {vision: "admin", by_hand: "member"}
+
+    company.sign_in(ada, groups=[])
+    assert company.roles(ada) == {by_hand: "member"}
+
+
+def test_a_change_to_a_teams_groups_applies_at_once(company):
+    ada, group = unique(), f"CN={unique()},OU=Machine Learning"
+    team = company.team(member=[group])
+    company.sign_in(ada, groups=group)
+    page = f"/teams/{team}/settings/"
+
+    assert company.admin.delete(f"/api/v1/teams/{team}/members/{ada}/").status_code == 409
+    company.admin.post(page, data={"admin": "", "viewer": f"other\r\n\r\n {group} \r\n"})
+    assert company.roles(ada) == {team: "viewer"}
+    company.admin.post(page, data={"admin": "", "viewer": ""})
+    assert company.roles(ada) == {}
+
+
+def test_someone_in_no_mapped_group_is_refused_and_gets_no_account(company):
+    stranger = unique()
+
+    browser, answer = company.sign_in(stranger, groups=["canteen"])
+
+    assert answer.status_code == 403
+    assert "none of your groups belongs to a team" in answer.text
+    assert browser.get("/jobs/").status_code == 302
+    assert company.admin.get(f"/api/v1/users/{stranger}/").status_code == 404
+    assert company.admin.get(f"/api/v1/audit/?refused=true&q={stranger}").json()["results"]
+
+
+def test_leaving_the_last_group_or_being_deactivated_ends_sign_in(company):
+    ada, group = unique(), unique()
+    company.team(member=[group])
+    company.sign_in(ada, groups=[group])
+
+    assert company.sign_in(ada, groups=[])[1].status_code == 403
+    assert company.roles(ada) == {}
+    company.admin.patch(f"/api/v1/users/{ada}/", json={"isActive": False})
+    assert "deactivated" in company.sign_in(ada, groups=[group])[1].text
+
+
+def test_neither_a_name_nor_an_unverified_address_opens_a_local_account(company):
+    group, email = unique(), f"{unique()}@example.com"
+    company.team(member=[group])
+    local = company.invite(email=email)["username"]
+
+    _, by_name = company.sign_in(unique(), preferred_username="Admin", groups=[group])
+    _, unverified = company.sign_in(unique(), email=email)
+    verified, _ = company.sign_in(unique(), email=email.upper(), email_verified=True)
+    _, second = company.sign_in(unique(), email=email, email_verified=True)
+
+    assert "cannot tell that it is you" in by_name.text
+    assert unverified.status_code == second.status_code == 403
+    assert name_of(verified) == local
+
+
+def test_an_invitation_ties_an_identity_to_its_user_until_a_reset(company):
+    invited, subject = company.invite(), unique()
+
+    first, _ = company.sign_in(subject, invited["link"])
+
+    assert name_of(first) == name_of(company.sign_in(subject)[0]) == invited["username"]
+    assert company.client().get(invited["link"]).status_code == 403
+    assert first.get("/account/password/").status_code == 403
+    company.admin.post(f"/api/v1/users/{invited['username']}/reset/")
+    assert company.sign_in(subject)[1].status_code == 403
+
+
+def test_sign_in_never_ends_on_another_site(company):
+    _, answer = company.sign_in(unique(), company.invite()["link"], page="//elsewhere.test/")
+
+    assert answer.headers["Location"] == "/"
+
+
+def test_a_denial_at_the_provider_and_a_foreign_callback_are_explained(company):
+    browser = company.client()
+    denied = company.provider.post(company.to_provider(browser), data={"action": "deny"})
+    granted = company.provider.post(company.to_provider(browser), data={"sub": unique()})
+
+    assert "did not complete" in browser.get(denied.headers["Location"]).text
+    assert "did not complete" in company.client().get(granted.headers["Location"]).text
