@@ -1,4 +1,4 @@
-"""Reading the audit log. Nothing here counts it or skips rows, so its length hardly matters."""
+"""Reading the audit log. Nothing counts or skips rows, so only a rare word reads all of it."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time

@@ -6,11 +6,14 @@ from typing import Any, TypeVar
 
 import pydantic
 from django import forms
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.password_validation import password_validators_help_texts
 
 from core.errors import NotAllowed, Refusal
 from core.validation import problems_by_field
 from teams.access import Role
 from teams.inputs import DEFAULT_DAYS, MOST_DAYS
+from teams.models import User
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 T = TypeVar("T")
@@ -19,7 +22,7 @@ AS_TYPED = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off
 LONGEST_LIST = 200_000
 
 # As mail programs write recipients: Ada Example <ada@example.com>, "Example, Ada" <ada@example.com>
-RECIPIENT = re.compile(r'(?:^|(?<=[,;\n]))\s*(?:"[^"\n]*"\s*|[^,;\n<]*)<([^<>\s]+)>')
+RECIPIENT = re.compile(r'(?:^|(?<=[,;\n])) *+(?:"[^"\n]*+" *+|[^,;\n<]*+)<([^<>\s]++)>')
 
 
 class ActionForm(forms.Form):
@@ -134,3 +137,9 @@ class TokenForm(ActionForm):
     days = forms.IntegerField(
         label="Days until it expires", initial=DEFAULT_DAYS, min_value=1, max_value=MOST_DAYS
     )
+
+
+def password_form(user: User, data: Any) -> forms.Form:
+    form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, data)
+    form.fields["new_password1"].help_text = " ".join(password_validators_help_texts())
+    return form

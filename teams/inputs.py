@@ -51,8 +51,8 @@ RoleName = Annotated[Literal["viewer", "member", "admin"], BeforeValidator(_lowe
 Username = Annotated[
     Line,
     _matching(
-        r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,149}",
-        "A user name starts with a letter or digit, and has at most 150 of a-z, 0-9 and . _ @ + -",
+        r"[A-Za-z0-9]([A-Za-z0-9._@+-]{0,148}[A-Za-z0-9])?",
+        "A user name has at most 150 letters and digits, with any of . _ @ + - between them.",
     ),
 ]
 TeamName = Annotated[Line, Required, _matching(r".{1,63}", "A name has at most 63 characters.")]

@@ -9,7 +9,7 @@ from django.db.models.functions import Lower
 from django.shortcuts import get_object_or_404
 
 from core import live
-from core.errors import Clash, Refusal
+from core.errors import Refusal
 from teams import audit
 from teams.access import Role
 from teams.inputs import MembersInput
@@ -63,15 +63,11 @@ def set_role(actor: User, team: Team, username: str, role: Role) -> None:
         membership.save()
 
 
-def remove(actor: User, team: Team, username: str) -> None:
-    """Their jobs stay, and keep running."""
+def remove(actor: User, team: Team, username: str) -> User:
+    """Their jobs keep running. A single sign-on group brings them back when they next sign in."""
     with _changing(actor, team, "member.remove", username) as membership:
-        if team.role_for(membership.user.sso_groups):
-            raise Clash(
-                f"{membership.user} is in a single sign-on group of this team, and would be back "
-                "at their next sign-in. Take them out of the group, or have them deactivated."
-            )
         membership.delete()
+    return membership.user
 
 
 def follow_groups(teams: Collection[Team], users: Collection[User]) -> None:

@@ -117,4 +117,4 @@ def _no_group(visitor: Visitor) -> NotAllowed:
 def _as_username(name: str) -> str:
     parts = re.split(r"([.@+])", name)
     plain = "".join(part if part in ".@+" else slugify(part) for part in parts)
-    return plain.lstrip(".@+")[:150] or "user"
+    return plain[:150].strip("._@+-") or "user"

@@ -55,7 +55,8 @@ def update(actor: User, team: Team, given: TeamChanges) -> Team:
             )
         with transaction.atomic():
             team.save(update_fields=["name", "sso_groups"])
-            members.follow_groups([team], list(User.objects.exclude(sso_groups=[])))
+            # Groups as last heard are good enough to take access away, but not to let anyone in.
+            members.follow_groups([team], list(User.objects.filter(memberships__team=team)))
     return team
 
 

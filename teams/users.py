@@ -12,7 +12,7 @@ from pydantic import Field
 from core import live
 from core.errors import Clash
 from core.queries import Query
-from teams import audit, sign_in
+from teams import audit, members, sign_in
 from teams.inputs import UserChanges, UserInput
 from teams.models import Membership, User
 from teams.signals import kubernetes_name_changed
@@ -90,9 +90,10 @@ def reset(actor: User, username: str) -> Invitation:
         if not user.is_active:
             raise Clash(f"{user} is deactivated, so no link would work. Activate them first.")
         user.tokens.all().delete()
-        user.sso_identity = ""
-        user.save(update_fields=["sso_identity"])
-        return _invite(user)
+        user.sso_identity, user.sso_groups = "", []
+        user.save(update_fields=["sso_identity", "sso_groups"])
+        members.follow_groups([membership.team for membership in user.memberships.all()], [user])
+        return _invite(get_user(actor, username))
 
 
 @contextmanager

@@ -118,6 +118,6 @@ class MemberView(APIView):
 
     @extend_schema(responses={204: None, "4XX": Problem})
     def delete(self, request: ApiRequest, namespace: str, username: str) -> Response:
-        """Removes a member. Their jobs keep running."""
+        """Removes a member. Their jobs keep running. A single sign-on group can bring them back."""
         members.remove(request.user, teams.get_team(request.user, namespace), username)
         return Response(status=HTTPStatus.NO_CONTENT)

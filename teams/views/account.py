@@ -5,7 +5,6 @@ from functools import partial
 from allauth.core import ratelimit
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -14,7 +13,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from core import live
 from core.errors import NotAllowed
 from teams import audit, sign_in, tokens
-from teams.forms import TokenForm
+from teams.forms import TokenForm, password_form
 from teams.inputs import TokenInput
 from teams.requests import PageRequest
 from teams.views import sso
@@ -41,7 +40,7 @@ def invitation(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
         return _link_used(request)
     if "sso" in request.POST:
         return sso.to_provider(request, invitation=(user_id, token))
-    form = SetPasswordForm(user, request.POST or None)
+    form = password_form(user, request.POST or None)
     if not form.is_valid():
         context = {"form": form, "invited": user}
         return render(request, "teams/invitation.html", context, status=400 if form.errors else 200)
@@ -63,8 +62,7 @@ def password(request: PageRequest) -> HttpResponse:
         raise NotAllowed("You use single sign-on, so your password is kept by your provider.")
     if too_many := ratelimit.consume_or_429(request, action="change_password"):
         return too_many
-    form_type = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
-    form = form_type(user, request.POST or None)
+    form = password_form(user, request.POST or None)
     if form.is_valid():
         user.set_password(form.cleaned_data["new_password1"])
         user.save(update_fields=["password"])

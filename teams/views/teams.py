@@ -10,7 +10,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 from pydantic import Field
 
-from core.errors import Clash
 from core.queries import Query
 from teams import members, namespaces, teams
 from teams.access import Role
@@ -79,13 +78,11 @@ def set_role(request: PageRequest, namespace: str, username: str) -> HttpRespons
 @require_POST
 def remove_member(request: PageRequest, namespace: str, username: str) -> HttpResponse:
     team = teams.get_team(request.user, namespace)
-    try:
-        members.remove(request.user, team, username)
-    except Clash as clash:
-        messages.error(request, str(clash))
-        return redirect(team)
-    messages.success(request, f"Removed {username} from {team}.")
-    return redirect("teams:teams" if username == request.user.username else team)
+    user = members.remove(request.user, team, username)
+    returning = " Unless they leave its single sign-on group, their next sign-in brings them back."
+    note = returning if team.role_for(user.sso_groups) else ""
+    messages.success(request, f"Removed {user} from {team}.{note}")
+    return redirect("teams:teams" if user == request.user else team)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -8,6 +8,7 @@ from django.urls import URLResolver, get_resolver
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+import sandbox.fleet
 from dashboard import sockets
 from teams import sign_in, tokens
 from teams.access import Role
@@ -95,12 +96,38 @@ POST   /api/v1/jobs/                                          401 403 403 201 20
 GET    /api/v1/jobs/<uuid:id>/                                401 404 200 200 200 200
 DELETE /api/v1/jobs/<uuid:id>/                                401 404 403 204 204 204
 GET    /api/v1/jobs/<uuid:id>/logs/                           401 404 200 200 200 200
+GET    /api/v1/jobs/<uuid:id>/charts/                         401 404 200 200 200 200
 POST   /api/v1/jobs/<uuid:id>/stop/                           401 404 403 200 200 200
 WS     /ws/jobs/                                              403 101 101 101 101 101
 WS     /ws/jobs/<uuid:job_id>/                                403 403 101 101 101 101
 WS     /ws/jobs/<uuid:job_id>/logs/                           403 403 101 101 101 101
+
+GET    /nodes/                                                in  200 200 200 200 200
+GET    /nodes/<str:name>/                                     in  200 200 200 200 200
+GET    /nodes/<str:name>/cards/<int:position>/                in  200 200 200 200 200
+GET    /nodes/<str:name>/drain/                               in  403 403 403 403 200
+POST   /nodes/<str:name>/drain/                               in  403 403 403 403 302
+POST   /nodes/<str:name>/cordon/                              in  403 403 403 403 302
+POST   /nodes/<str:name>/uncordon/                            in  403 403 403 403 302
+GET    /nodes/<str:name>/topology/                            in  403 403 403 403 200
+POST   /nodes/<str:name>/topology/                            in  403 403 403 403 400 text
+POST   /nodes/<str:name>/topology/remove/                     in  403 403 403 403 302
+GET    /api/v1/fleet/                                         401 200 200 200 200 200
+GET    /api/v1/fleet/charts/                                  401 200 200 200 200 200
+GET    /api/v1/nodes/                                         401 200 200 200 200 200
+GET    /api/v1/nodes/<str:name>/                              401 200 200 200 200 200
+GET    /api/v1/nodes/<str:name>/charts/                       401 200 200 200 200 200
+GET    /api/v1/nodes/<str:name>/drain/                        401 403 403 403 403 200
+POST   /api/v1/nodes/<str:name>/drain/                        401 403 403 403 403 200 no-pods
+POST   /api/v1/nodes/<str:name>/cordon/                       401 403 403 403 403 204
+POST   /api/v1/nodes/<str:name>/uncordon/                     401 403 403 403 403 204
+PUT    /api/v1/nodes/<str:name>/topology/                     401 403 403 403 403 400 text
+DELETE /api/v1/nodes/<str:name>/topology/                     401 403 403 403 403 204
+WS     /ws/nodes/                                             403 101 101 101 101 101
+WS     /ws/nodes/<str:name>/                                  403 101 101 101 101 101
 """
 LINES = [line.split() for line in TABLE.splitlines() if line]
+NODE = sandbox.fleet.NODES[0].name
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
@@ -113,9 +140,11 @@ class Props:
     def fill(self, route):
         values = {
             "<int:id>": lambda: self.token.pk,
+            "<int:position>": lambda: 0,
             "<int:token_id>": lambda: self.token.pk,
             "<int:user_id>": lambda: self.colleague.pk,
             "<slug:namespace>": lambda: self.team.namespace,
+            "<str:name>": lambda: NODE,
             "<str:token>": lambda: sign_in.one_time_path(self.colleague).split("/")[-2],
             "<str:username>": lambda: self.colleague.username,
             "<uuid:id>": lambda: self.job["id"],
@@ -129,8 +158,10 @@ class Props:
             "anything": lambda: {"email": ""},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
             "name": lambda: {"name": unique()},
+            "no-pods": lambda: {"uids": []},
             "role": lambda: {"role": "member"},
             "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
+            "text": lambda: {"text": "not a matrix"},
             "token": lambda: {"name": "walk", "days": 1},
             "user": lambda: {"username": unique()},
         }[name]()
@@ -184,6 +215,8 @@ class Walk:
         team = self.team
         if person and route == "/sign-out/":
             del person.web, person.session_key
+        if route.endswith(("/cordon/", "/drain/")):
+            team.admin.api.post(f"nodes/{NODE}/uncordon/").raise_for_status()
         if not Team.objects.filter(pk=team.row.pk).exists():
             team.row.save()
             for each, role in zip((team.viewer, team.member, team.lead), Role, strict=True):

@@ -169,11 +169,25 @@ def test_a_change_to_a_teams_groups_applies_at_once(company):
     company.sign_in(ada, groups=group)
     page = f"/teams/{team}/settings/"
 
-    assert company.admin.delete(f"/api/v1/teams/{team}/members/{ada}/").status_code == 409
     company.admin.post(page, data={"admin": "", "viewer": f"other\r\n\r\n {group} \r\n"})
     assert company.roles(ada) == {team: "viewer"}
     company.admin.post(page, data={"admin": "", "viewer": ""})
     assert company.roles(ada) == {}
+
+
+def test_a_role_by_group_can_be_taken_away_until_the_next_sign_in(company):
+    ada, group = unique(), unique()
+    team = company.team(member=[group])
+    company.sign_in(ada, groups=[group])
+
+    page = company.admin.post(f"/teams/{team}/members/{ada}/remove/", follow_redirects=True)
+    company.admin.patch(f"/api/v1/teams/{team}/", json={"ssoGroups": {"admin": [group]}})
+    assert "next sign-in brings them back" in page.text
+    assert company.roles(ada) == {}
+
+    company.sign_in(ada, groups=[group])
+    assert company.roles(ada) == {team: "admin"}
+    assert company.admin.post(f"/api/v1/users/{ada}/reset/").json()["teams"] == []
 
 
 def test_someone_in_no_mapped_group_is_refused_and_gets_no_account(company):

@@ -143,6 +143,17 @@ def test_a_list_with_a_typo_adds_nobody_and_is_kept(team):
     assert list(roles_in(team.lead, team.namespace)) == [team.lead.name]
 
 
+@pytest.mark.parametrize("filler", ["\n", " ", ',"', ",<a"])
+def test_a_list_of_nothing_but_punctuation_is_refused(team, filler):
+    pasted = f"x{filler * 60_000}x"
+
+    response = team.lead.web.post(
+        f"/teams/{team.namespace}/", data={"usernames": pasted, "role": "member"}
+    )
+
+    assert response.status_code == 400
+
+
 def test_adding_someone_again_does_not_demote_them(team):
     body = {"usernames": [team.lead.name], "role": "viewer"}
 

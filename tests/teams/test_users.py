@@ -41,6 +41,20 @@ def test_an_invitation_survives_previews_and_a_weak_password_and_then_works_once
     assert late.sign_in(invited["username"].upper(), PASSWORD).headers["Location"] == "/"
 
 
+def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(person, visitor):
+    ada, here = person("ada", password=PASSWORD), visitor()
+    elsewhere = ada.socket("/ws/jobs/")
+    here.sign_in(ada.name, PASSWORD)
+    new = {"new_password1": "so-sweet-and-so-cold", "new_password2": "so-sweet-and-so-cold"}
+
+    refused = here.post_form("/account/password/", old_password="a guess", **new)
+    here.post_form("/account/password/", old_password=PASSWORD, **new)
+
+    assert text_of(refused, ".form-hint").startswith("Your password must contain at least 10")
+    assert_closes(elsewhere, 4403)
+    assert here.get("/jobs/").status_code == 200
+
+
 def test_an_invitation_is_no_link_that_signs_in_on_sight(admin, visitor):
     link = invite(admin)["link"].replace("/invitation/", "/welcome/")
 
