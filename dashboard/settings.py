@@ -224,6 +224,7 @@ REST_FRAMEWORK = {
         "teams.tokens.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
+    "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["core.rest.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["core.rest.JsonRenderer"],

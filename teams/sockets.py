@@ -84,9 +84,12 @@ class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
         with suppress(OSError):
             await self.close(code)
 
-    async def _stream(self, grant: T) -> None:
-        with suppress(OSError):  # the viewer left in the middle of a message
+    async def _stream(self, grant: T) -> int | None:
+        try:
             await self.stream(grant)
+        except OSError:  # most likely the viewer left in the middle of a message
+            return TRY_AGAIN
+        return None
 
     async def _guard(self, user: User, grant: T) -> int:
         with hub.listen([user.topic]) as changed:

@@ -27,6 +27,8 @@ POST   /sign-in/sso/                                          404 404 404 404 40
 GET    /sign-in/sso/callback/                                 404 404 404 404 404 404
 GET    /sign-out/                                             302 200 200 200 200 200
 POST   /sign-out/                                             302 302 302 302 302 302
+OPTIONS /sign-out/                                            200 200 200 200 200 200
+OPTIONS /deactivated/                                         200 200 200 200 200 200
 GET    /deactivated/                                          200 200 200 200 200 200
 GET    /welcome/<int:user_id>/<str:token>/                    403 302 302 302 302 302
 GET    /invitation/<int:user_id>/<str:token>/                 200 200 200 200 200 200
@@ -128,7 +130,7 @@ WS     /ws/nodes/<str:name>/                                  403 101 101 101 10
 """
 LINES = [line.split() for line in TABLE.splitlines() if line]
 NODE = sandbox.fleet.NODES[0].name
-METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
 class Props:
@@ -191,9 +193,10 @@ class Walk:
             return self._open(person, path)
         is_api = route.startswith("/api/v1/")
         client = (person.api if is_api else person.web) if person else self.anonymous
-        payload = {} if method == "GET" else {"json" if is_api else "data": props.body(*body)}
+        is_safe = method in ("GET", "HEAD", "OPTIONS")
+        payload = {} if is_safe else {"json" if is_api else "data": props.body(*body)}
         response = client.request(method, self.anonymous.base_url.join(path), **payload)
-        if method != "GET" and response.status_code < 400:
+        if not is_safe and response.status_code < 400:
             self._repair(person, route)
         if response.headers.get("Location", "").startswith("/sign-in/?next="):
             return "in"
@@ -248,6 +251,14 @@ def test_each_route_answers_each_person_as_stated(team, visitor):
             wrong.append(f"{method} {route} answers {' '.join(answers)}, not {' '.join(stated)}")
 
     assert not wrong, "\n".join(wrong)
+
+
+def test_head_tells_an_outsider_no_more_than_get(team, visitor):
+    walk = Walk(team, visitor())
+
+    for method, route, _, stated, *_ in LINES:
+        if method == "GET" and stated != "200":
+            assert walk.answer("outsider", "HEAD", route) in (stated, "405"), route
 
 
 def test_no_route_takes_a_method_that_is_not_stated(team, visitor):
