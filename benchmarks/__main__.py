@@ -14,10 +14,11 @@ import django
 
 from launcher.supervisor import Supervisor
 from sandbox.control_plane import ApiServer
+from tests.support.exporter import scraping
 from tests.support.stack import running
 
 # Modules of `benchmarks.rows`, each with `measure(bench)`. Those that change the fleet come last.
-ROWS = ["mirror", "jobs", "pages", "live", "logs", "churn", "history"]
+ROWS = ["mirror", "jobs", "nodes", "pages", "live", "logs", "churn", "history"]
 
 
 def main() -> None:
@@ -47,6 +48,7 @@ def main() -> None:
 
 def run(options: argparse.Namespace, folder: Path, data_dir: Path, cleanup: ExitStack) -> None:
     from benchmarks.bench import Bench
+    from benchmarks.exporter import exposition
     from benchmarks.fleet import Fleet
     from benchmarks.loading import load
     from cluster.gateway import Kubernetes
@@ -72,6 +74,8 @@ def run(options: argparse.Namespace, folder: Path, data_dir: Path, cleanup: Exit
             patience=120,
         )
 
+    prometheus = cleanup.enter_context(scraping(exposition(fleet), folder / "prometheus", 30))
+    os.environ["GPUDECK_PROMETHEUS_URL"] = prometheus
     stack = cleanup.enter_context(running(data_dir, "--kubeconfig", api.kubeconfig, pace={}))
     cleanup.enter_context(stack.attached())
     bench = Bench(fleet, kube, stack, ready_at=time.time())

@@ -25,7 +25,7 @@ def means(times: range) -> dict[str, dict[int, float | None]]:
     samples = FleetSample.objects.filter(at__gt=times.start - times.step, at__lte=times[-1])
     steps = samples.values(step=(F("at") - times.start + times.step - 1) / times.step)
     columns: defaultdict[str, dict[int, float | None]] = defaultdict(dict)
-    averaged = steps.annotate(*map(Avg, COLUMNS))
+    averaged = steps.annotate(*(Avg(name) for name in COLUMNS))
     for step, *values in averaged.values_list("step", *(f"{name}__avg" for name in COLUMNS)):
         for name, value in zip(COLUMNS, values, strict=True):
             columns[name][times[step]] = value

@@ -27,15 +27,14 @@ function layOut(groups, width, size, measure) {
   const perRow = Math.max(Math.floor((width + margin) / (blockWidth + margin)), 1);
   const headings = [];
   const blocks = [];
-  let column = 0;
+  let left = 0;
   let top = 0;
   let bottom = 0;
   for (const [title, nodes] of groups) {
     const cards = nodes.reduce((sum, [, cells]) => sum + cells.length, 0).toLocaleString("en");
-    const titleSpan = Math.ceil((measure(`${title}  ${cards}`) + margin) / (blockWidth + margin));
-    const span = Math.min(Math.max(nodes.length, titleSpan), perRow);
-    if (column + span > perRow) [column, top] = [0, bottom + GROUP_GAP];
-    const left = column * (blockWidth + margin);
+    const span = Math.min(nodes.length, perRow);
+    const groupWidth = Math.max(span * (blockWidth + margin) - margin, measure(`${title}  ${cards}`));
+    if (left && left + groupWidth > width) [left, top] = [0, bottom + GROUP_GAP];
     headings.push({ title, cards, x: left, y: top });
     let y = top + HEADING;
     for (let first = 0; first < nodes.length; first += span) {
@@ -47,7 +46,7 @@ function layOut(groups, width, size, measure) {
       y += Math.max(...row.map((block) => block.height)) + margin;
     }
     bottom = Math.max(bottom, y - margin);
-    column += span + (label ? 0 : 1);
+    left += groupWidth + margin + GROUP_GAP;
   }
   return { ...size, pitch, blockWidth, headings, blocks, height: bottom };
 }

@@ -86,7 +86,7 @@ class GpuCharts extends HTMLElement {
       padding: [12, 12, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
-      scales: { y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.08 * most || 1] } },
+      scales: { y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.15 * most || 1] } },
       axes: [
         { ...axis, size: 24, space: 70, grid: { show: false }, values: (_, ticks, __, ___, step) => ticks.map((tick) => clock(tick, step)) },
         { ...axis, size: 46, grid, values: (_, ticks) => ticks.map(number) },

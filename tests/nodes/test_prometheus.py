@@ -1,0 +1,111 @@
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cluster import prometheus
+from cluster.errors import ClusterError
+from cluster.prometheus import Direct, equals, one_of
+from cluster.resources import SERVICES
+from nodes import fleet
+from nodes.metrics import charts
+from nodes.metrics.catalog import Labels, selector
+from sandbox.credentials import Credentials
+from tests.support.exporter import serving
+from tests.support.gpus import GPU
+from tests.support.waiting import eventually
+
+EMPTY = (200, "application/json", b'{"status": "success", "data": {"result": []}}')
+
+
+def test_a_token_and_extra_headers_are_sent():
+    seen = []
+    with serving(lambda request: seen.append(request) or EMPTY) as address:
+        Direct(f"http://{address}/prefix/", "t0ken", headers={"X-Scope-OrgID": "a"}).query(
+            "up", Labels
+        )
+
+    [request] = seen
+    assert request.path == "/prefix/api/v1/query"
+    assert (request.headers["Authorization"], request.headers["X-Scope-OrgID"]) == (
+        "Bearer t0ken",
+        "a",
+    )
+
+
+def test_a_private_authority_is_trusted_only_when_named(tmp_path):
+    credentials = Credentials.of(tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(credentials.certificate, credentials.key)
+
+    with serving(lambda _: EMPTY, tls) as address:
+        assert Direct(f"https://{address}", ca_file=credentials.certificate).query("up", Labels)
+        with pytest.raises(ClusterError, match="certificate"):
+            Direct(f"https://{address}").query("up", Labels)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((502, "text/html", b"<h1>Bad</h1>"), "answered 502"),
+        ((200, "text/html", b"<h1>Sign in</h1>"), "not that of a Prometheus"),
+        ((422, "application/json", b'{"status": "error", "error": "too many"}'), "too many"),
+    ],
+)
+def test_a_failure_names_its_cause_but_not_the_password(answer, cause):
+    with serving(lambda _: answer) as address, pytest.raises(ClusterError, match=cause) as raised:
+        Direct(f"http://me:hunter2@{address}").query("up", Labels)
+
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("text", ['l4-01"} or {a=~".*', ".*", "l4.01", "l4-01|x", "\\", "é\n😀"])
+def test_text_stays_text_in_promql(stack, text):
+    def found(matcher):
+        return (
+            prometheus.prometheus()
+            .query(selector(["DCGM_FI_DEV_GPU_UTIL"], matcher), Labels)
+            .data.result
+        )
+
+    assert eventually(lambda: found(one_of("Hostname", ["l4-01", text])))
+    assert found(one_of("Hostname", [text])) == found(equals("Hostname", text)) == []
+
+
+def test_a_service_is_found_by_its_labels(team, apply):
+    assert prometheus.find_service() == ""
+    labels = {"kubernetes.io/service-name": "prometheus-server"}
+    ports = [{"name": "a", "port": 8080}, {"name": "web", "port": 9090}]
+    metadata = {"name": "prom", "namespace": team.namespace, "labels": labels}
+    apply(SERVICES.manifest(metadata, spec={"ports": ports}))
+
+    root = prometheus.find_service()
+
+    assert root == f"/api/v1/namespaces/{team.namespace}/services/prom:9090/proxy"
+    with pytest.raises(ClusterError, match="no endpoints available"):
+        prometheus.Proxied(root).query("up", Labels)
+
+
+def test_many_viewers_of_a_chart_cost_one_query(add_node, settings):
+    node, seen = fleet.get_node(add_node({GPU: 2})), []
+    with serving(lambda request: seen.append(request) or EMPTY) as address:
+        settings.PROMETHEUS_URL = f"http://{address}"
+        with ThreadPoolExecutor(20) as viewers:
+            answers = list(viewers.map(charts.of_node, [node] * 100, [charts.ChartQuery()] * 100))
+
+    assert len(seen) == 1
+    assert {answer.note for answer in answers} == {"No readings in this range."}
+
+
+def test_a_jobs_chart_has_a_line_per_card_and_none_of_a_later_job_on_them(team):
+    def lines(job):
+        found = team.member.api.get(f"jobs/{job['id']}/charts/").json()["charts"]
+        return [line["values"] for chart in found[:1] for line in chart["lines"]]
+
+    job = team.submit(gpuCount=2, command="echo 40 > /tmp/gpu-utilization; sleep 600")
+    eventually(lambda: [values[-1] for values in lines(job)] == [40, 40])
+    team.member.api.post(f"jobs/{job['id']}/stop/").raise_for_status()
+    later = team.submit(gpuCount=2, command="echo 95 > /tmp/gpu-utilization; sleep 600")
+    eventually(lambda: [values[-1] for values in lines(later)] == [95, 95])
+
+    assert [40 in values and 95 not in values for values in lines(job)] == [True, True]
