@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiSerializerExtension
 from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework import exceptions, pagination, parsers, renderers, views
+from rest_framework import exceptions, pagination, parsers, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -82,7 +82,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         errors = problems_by_field(error)
         firsts = (f"{field}: {found[0]}".removeprefix(": ") for field, found in errors.items())
         return Response(Problem(" ".join(firsts), errors), status=400)
-    response = views.exception_handler(error, context)
+    from rest_framework.views import exception_handler  # which loads our renderer on import
+
+    response = exception_handler(error, context)
     if response is not None:
         response.data = Problem(str(response.data["detail"]))
     return response

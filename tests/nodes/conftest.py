@@ -3,7 +3,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from cluster.errors import NotFound
-from cluster.resources import CONFIG_MAPS, NODES, PODS, Resource
+from cluster.resources import CONFIG_MAPS, NODES, PODS, SERVICES, Resource
 from tests.support import gpus
 from tests.support.people import unique
 from tests.support.waiting import eventually
@@ -15,10 +15,10 @@ RESOURCES = {
         PODS,
         CONFIG_MAPS,
         Resource("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget"),
-        Resource("apps", "v1", "daemonsets", "DaemonSet"),
         Resource("resource.k8s.io", "v1", "resourceslices", "ResourceSlice"),
         Resource("resource.k8s.io", "v1", "resourceclaims", "ResourceClaim"),
-        Resource("", "v1", "services", "Service"),
+        Resource("", "v1", "endpoints", "Endpoints"),
+        SERVICES,
     ]
 }
 

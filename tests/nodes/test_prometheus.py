@@ -78,6 +78,7 @@ def test_a_service_is_found_by_its_labels(team, apply):
     ports = [{"name": "a", "port": 8080}, {"name": "web", "port": 9090}]
     metadata = {"name": "prom", "namespace": team.namespace, "labels": labels}
     apply(SERVICES.manifest(metadata, spec={"ports": ports}))
+    apply({"apiVersion": "v1", "kind": "Endpoints", "metadata": metadata})
 
     root = prometheus.find_service()
 

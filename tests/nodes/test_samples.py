@@ -11,6 +11,7 @@ from cluster.resources import NAMESPACES
 from nodes.metrics.catalog import Labels, selector
 from nodes.metrics.poll import readings_by_node
 from nodes.nvidia_smi import parse
+from nodes.stacks.dra import node_of_claim
 from tests.support.exporter import scraping, serving
 from tests.support.gpus import GPU, counts, described, node, pod, state_of
 from tests.support.waiting import eventually
@@ -184,6 +185,9 @@ def test_dra_through_the_api_server(items, kube, team, apply, node_once):
     may_monitor = {"labels": {"resource.kubernetes.io/admin-access": "true"}}
     kube.patch(NAMESPACES, "", team.namespace, {"metadata": may_monitor})
     for body in items("dra-resourceclaims"):
+        for user in body["status"].get("reservedFor", []):  # or the controller would free it
+            made = apply(pod(user["name"], {}, namespace=team.namespace, on=node_of_claim(body)))
+            user["uid"] = made["metadata"]["uid"]
         apply(body | {"metadata": body["metadata"] | {"namespace": team.namespace}})
 
     one = node_once("h100-a", stack="DRA", totalGPUs=8, allocatedGPUs=1, freeGPUs=7)
