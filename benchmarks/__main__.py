@@ -6,7 +6,8 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from launcher.supervisor import Supervisor
 from sandbox.control_plane import ApiServer
 from tests.support.exporter import scraping
 from tests.support.stack import running
+from tests.support.waiting import eventually
 
 # Modules of `benchmarks.rows`, each with `measure(bench)`. Those that change the fleet come last.
 ROWS = ["mirror", "jobs", "nodes", "pages", "live", "logs", "churn", "history"]
@@ -51,6 +53,7 @@ def run(options: argparse.Namespace, folder: Path, data_dir: Path, cleanup: Exit
     from benchmarks.exporter import exposition
     from benchmarks.fleet import Fleet
     from benchmarks.loading import load
+    from cluster.errors import Unreachable
     from cluster.gateway import Kubernetes
 
     fleet = Fleet(options.seed, options.nodes)
@@ -66,13 +69,15 @@ def run(options: argparse.Namespace, folder: Path, data_dir: Path, cleanup: Exit
             api.stop()
             shutil.copytree(folder, kept, ignore=shutil.ignore_patterns("etcd:*"))
             api.start()
-    for path in ("/api/v1/pods", "/apis/kubeflow.org/v1/pytorchjobs"):  # waits for its caches
-        kube.read(
-            "GET",
-            path,
-            query={"resourceVersion": "0", "fieldSelector": "metadata.name=-"},
-            patience=120,
-        )
+
+    def has_filled_its_cache(path: str) -> bool:
+        query = {"resourceVersion": "0", "fieldSelector": "metadata.name=-"}
+        with suppress(Unreachable):  # it answers 429 until then
+            return bool(kube.read("GET", path, query=query, patience=120))
+        return False
+
+    for path in ("/api/v1/pods", "/apis/kubeflow.org/v1/pytorchjobs"):
+        eventually(partial(has_filled_its_cache, path), 120)
 
     prometheus = cleanup.enter_context(scraping(exposition(fleet), folder / "prometheus", 30))
     os.environ["GPUDECK_PROMETHEUS_URL"] = prometheus
