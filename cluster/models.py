@@ -25,6 +25,9 @@ class SourceQuerySet(models.QuerySet["Source"]):
         states = set(self.filter(started_at__gte=since).values_list("state", flat=True))
         return bool(states) and Source.State.LISTING not in states
 
+    def is_current(self, name: str) -> bool:
+        return any(source.is_current for source in self.filter(name=name))
+
     def served_versions(self) -> dict[str, str]:
         return dict(self.exclude(version="").values_list("name", "version"))
 
@@ -63,6 +66,10 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_current(self) -> bool:
+        return self.state == self.State.CURRENT and not self.is_stale
 
     @property
     def is_stale(self) -> bool:
@@ -130,6 +137,15 @@ class Pod(Mirrored):
     facts = StructField(PodFacts)
 
     objects = PodQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["namespace", "phase"],
+                condition=models.Q(deleted_at=None),
+                name="present_pod_by_namespace",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -55,14 +55,20 @@ class PodFacts(Shape):
     status: str
     containers: list[Container]
     requests: Requests = {}
+    limits: Requests = {}
+    node_selector: dict[str, str] = {}
+    priority: str = ""
+    has_deadline: bool = False
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     message: str = ""  # why it is not running, in Kubernetes' words
     ip: str = ""
     node_ip: str = ""
+    bound_at: datetime | None = None
     started_at: datetime | None = None
     terminating: bool = False
     owner_kind: str = ""
+    killed_by: datetime | None = None  # when its grace period ends
 
     @property
     def restarts(self) -> int:
@@ -85,6 +91,11 @@ class PodStatus(Shape):
     init_container_statuses: list[ContainerStatus] = []
     container_statuses: list[ContainerStatus] = []
 
+    @property
+    def bound_at(self) -> datetime | None:
+        scheduled = (c for c in self.conditions if (c.type, c.status) == ("PodScheduled", "True"))
+        return next((condition.last_transition_time for condition in scheduled), None)
+
 
 class PodObject(Shape):
     metadata: Metadata
@@ -105,14 +116,20 @@ class PodObject(Shape):
             status=status,
             containers=containers,
             requests=self.spec.requests(),
+            limits=self.spec.limits(),
+            node_selector=self.spec.node_selector,
+            priority=self.spec.priority_class_name,
+            has_deadline=self.spec.active_deadline_seconds is not None,
             labels=self.metadata.labels,
             annotations={k: v for k, v in self.metadata.annotations.items() if k != LAST_APPLIED},
             message=message,
             ip=self.status.pod_ip,
             node_ip=self.status.host_ip,
+            bound_at=self.status.bound_at,
             started_at=self.status.start_time,
             terminating=terminating,
             owner_kind=owner.kind if (owner := self.metadata.owner) else "",
+            killed_by=self.metadata.deletion_timestamp,
         )
 
     def _explain(self, containers: list[Container]) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """What a pod asks of its node, by the scheduler's rules."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 
 import msgspec
@@ -20,6 +21,9 @@ class Resources(Shape):
         # A limit alone implies an equal request. Pods have it filled in; templates do not.
         return {name: amount(value) for name, value in (self.limits | self.requests).items()}
 
+    def ceilings(self) -> Requests:
+        return {name: amount(value) for name, value in self.limits.items() if "/" not in name}
+
 
 class ContainerSpec(Shape):
     name: str = ""
@@ -36,21 +40,28 @@ class PodSpec(Shape):
     node_name: str = ""
     node_selector: dict[str, str] = {}
     priority_class_name: str = ""
+    active_deadline_seconds: int | None = None
 
     def requests(self) -> Requests:
+        return self._total(Resources.amounts, self.resources.requests if self.resources else {})
+
+    def limits(self) -> Requests:
+        """Without devices, whose limits equal their requests."""
+        return self._total(Resources.ceilings, self.resources.limits if self.resources else {})
+
+    def _total(self, read: Callable[[Resources], Requests], own: dict[str, Quantity]) -> Requests:
         sidecars: Counter[str] = Counter()
         busiest_init: Counter[str] = Counter()
         for container in self.init_containers:
             if container.restart_policy == "Always":
-                sidecars.update(container.resources.amounts())
+                sidecars.update(read(container.resources))
             else:
-                busiest_init |= sidecars + Counter(container.resources.amounts())
+                busiest_init |= sidecars + Counter(read(container.resources))
         running = sidecars
         for container in self.containers:
-            running.update(container.resources.amounts())
+            running.update(read(container.resources))
         total: Requests = dict(running | busiest_init)
-        if self.resources:
-            total |= {name: amount(value) for name, value in self.resources.requests.items()}
+        total |= {name: amount(value) for name, value in own.items()}
         for name, value in self.overhead.items():
             total[name] = total.get(name, 0) + amount(value)
         return total

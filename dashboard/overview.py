@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core.panels import Panel
+from jobs.admission.panels import MyQuotas
 from jobs.models import Job
 from jobs.panels import job_rows
 from jobs.status import FINAL, Status
@@ -57,6 +58,7 @@ def overview_panels(user: User) -> dict[str, Panel]:
     return {
         "figures": FleetFigures(),
         "free": FreeCards(),
+        "quotas": MyQuotas.of(user),
         "my_jobs": MyJobs(scope, user.username),
         "attention": Attention(scope),
     }

@@ -7,6 +7,7 @@ from channels.sessions import CookieMiddleware
 from django.http import QueryDict
 from django.urls import re_path
 
+import jobs.admission.views
 import jobs.sockets
 import nodes.sockets
 from core.panels import Panel
@@ -39,6 +40,7 @@ routes = [
     OverviewConsumer.at("ws/overview/"),
     *jobs.sockets.routes,
     *nodes.sockets.routes,
+    *jobs.admission.views.sockets,
 ]
 
 websocket = AllowedHostsOriginValidator(

@@ -3,7 +3,10 @@ from django.urls import include, path
 from django.views.decorators.http import require_http_methods
 from drf_spectacular.views import SpectacularAPIView
 
+import jobs.admission.views
 import jobs.api
+import jobs.usage.api
+import jobs.usage.views
 import nodes.api
 import teams.api
 from core.rest import JsonRenderer
@@ -13,6 +16,8 @@ api = [
     path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
     *jobs.api.urlpatterns,
     *nodes.api.urlpatterns,
+    *jobs.admission.views.api,
+    *jobs.usage.api.urlpatterns,
     *teams.api.urlpatterns,
 ]
 
@@ -27,6 +32,9 @@ urlpatterns = [
         require_http_methods(["GET", "HEAD", "POST"])(account.login),
         name="account_login",
     ),
+    *jobs.admission.views.urlpatterns,
+    *jobs.usage.views.urlpatterns,
+    path("sign-in/", account.login, name="account_login"),
     path("sign-in/sso/", include("teams.views.sso")),
     path("sign-out/", account.logout, name="account_logout"),
     path("deactivated/", account.account_inactive, name="account_inactive"),

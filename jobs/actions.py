@@ -47,8 +47,12 @@ def _controlling(job: Job, user: User, action: str) -> Iterator[None]:
 
 
 def _take_down(job: Job, user: User) -> Job:
-    if job.intent == Intent.CREATE:
-        raise Clash("This job is still being created. Try again in a moment.")
+    with progress.editing(job.pk) as job:  # locked, since its turn may come at this very moment
+        if job.intent == Intent.CREATE:
+            raise Clash("This job is still being created. Try again in a moment.")
+        if job.uid is None:
+            job.stopped_by, job.stopped_at = user.username, timezone.now()
+            return job
     save_shutdown(job, save_logs(job))
     # The watcher may see the object go before we are back, and should then know why.
     row = Job.objects.filter(pk=job.pk)

@@ -34,6 +34,16 @@ def create_objects(job: Job) -> Job:
     return current
 
 
+def rehearse(manifests: list[Manifest]) -> None:
+    """Has Kubernetes check a job now, rather than after hours in line."""
+    for resource, body in manifests:
+        path = resource.path(body["metadata"]["namespace"])
+        with suppress(Conflict):  # the name may well be free by then
+            kubernetes().json(
+                "POST", path, query={"dryRun": "All", "fieldValidation": "Strict"}, body=body
+            )
+
+
 def remove_objects(job: Job) -> None:
     cluster = kubernetes()
     if job.uid and not job.removed_at:

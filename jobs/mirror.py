@@ -79,7 +79,8 @@ class JobMirror(Mirror[Found]):
 
     def _rows(self, objects: list[Found]) -> Iterable[Job]:
         ours = Job.objects.select_for_update().filter(resource=self.name)
-        known = ours.filter(Q(uid__in=[found.metadata.uid for found in objects]) | Q(uid=None))
+        uids, names = ({getattr(f.metadata, key) for f in objects} for key in ("uid", "name"))
+        known = ours.filter(Q(uid__in=uids) | Q(uid=None, name__in=names))
         # The watch may show an object before `launch` has recorded its UID.
         rows = {job.uid or (str(job.pk), job.namespace, job.name): job for job in known}
         for metadata, report, _ in objects:

@@ -52,6 +52,7 @@ class Job(models.Model):
 
     # What people asked for
     intent = models.TextField(choices=Intent, default=Intent.NONE)
+    intent_at = models.DateTimeField(null=True)
     stopped_by = models.TextField()
     stopped_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True, help_text="Lists leave it out from then on.")

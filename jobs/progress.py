@@ -15,10 +15,11 @@ from cluster.models import Event, Pod
 from cluster.signals import events_changed, pods_changed
 from core import live
 from core.db import upsert
+from jobs.admission.models import Workload
 from jobs.models import Job, Transition
 from jobs.signals import transitioned
 from jobs.status import Status
-from jobs.verdict import judge
+from jobs.verdict import Verdict, judge
 from nodes.resources import gpu_units
 from teams.access import topics_for
 
@@ -42,10 +43,13 @@ def save(jobs: Collection[Job]) -> None:
     for pod in Pod.objects.filter(job_id__in=[job.pk for job in jobs]):
         pods_by_job[pod.job_id].append(pod)
     warnings = _latest_warnings(jobs)
+    workloads = _workloads(jobs)
     transitions = []
     for job in jobs:
         previous = job.status
-        _derive(job, job.in_rank_order(pods_by_job[job.pk]), warnings.get(job.uid or "", ""))
+        pods = job.in_rank_order(pods_by_job[job.pk])
+        verdict = judge(job, pods, warnings.get(job.uid or "", ""), workloads.get(job.pk))
+        _derive(job, pods, verdict)
         if job.status != previous:
             at = job.finished_at or timezone.now()
             transitions.append(Transition(job=job, status=job.status, reason=job.reason, at=at))
@@ -60,8 +64,8 @@ def announce(jobs: Collection[Job]) -> None:
     live.publish([*lists, *(Job.topic_of(job.pk) for job in jobs)])
 
 
-def _derive(job: Job, pods: list[Pod], warning: str) -> None:
-    status, reason = judge(job, pods, warning)
+def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
+    status, reason = verdict
     job.status = status
     job.reason = " ".join(reason.replace("\0", "").split())[:REASON_LIMIT]
     job.requested_gpus = job.report.requested_gpus
@@ -92,6 +96,12 @@ def _latest_warnings(jobs: Iterable[Job]) -> dict[str, str]:
     uids = [job.uid for job in jobs if job.uid and not job.report.status.is_final]
     events = Event.objects.filter(subject_uid__in=uids, is_warning=True).order_by("last_seen_at")
     return dict(events.values_list("subject_uid", "message"))
+
+
+def _workloads(jobs: Iterable[Job]) -> dict[UUID, Workload]:
+    ids = {(j.uid, j.namespace): j.pk for j in jobs if j.report.status == Status.SUSPENDED}
+    found = Workload.objects.filter(owner_uid__in=[uid for uid, _ in ids])
+    return {ids[key]: each for each in found if (key := (each.owner_uid, each.namespace)) in ids}
 
 
 def refresh(job_ids: Collection[UUID]) -> None:

@@ -63,6 +63,7 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     groups: list[PodGroup] = []
     fewest_pods: int | None = None  # if it can run with fewer than it wants
     priority: str = ""
+    queue: str = ""  # Kueue's
     started_at: datetime | None = None
     finished_at: datetime | None = None
 

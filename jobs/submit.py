@@ -7,19 +7,21 @@ from uuid import UUID, uuid4
 
 import msgspec
 from django.conf import settings
-from django.db import transaction
 
 from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
 from cluster.models import Source
 from core.errors import Clash, NotAllowed, Refusal
 from jobs import kinds, launch, progress
-from jobs.kinds.base import Manifest, Site
+from jobs.admission import admit, changes
+from jobs.admission.line import Fate, Outlook
+from jobs.kinds.base import QUEUE_LABEL, Manifest, Site
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.status import Report
 from teams import audit
 from teams.models import User
+from teams.quotas.actions import quota_of
 
 PREVIEW_ID = UUID(int=0)
 
@@ -27,6 +29,7 @@ PREVIEW_ID = UUID(int=0)
 class Plan(NamedTuple):
     manifests: list[Manifest]
     report: Report
+    outlook: Outlook
 
 
 class NameTaken(Clash):
@@ -47,12 +50,15 @@ def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
     site = Site(labels={launch.JOB_ID_LABEL: str(job_id)}, served=served)
     manifests = kinds.BY_TYPE[spec.type].build(spec, site)
     resource, body = manifests[0]
+    if queue := quota_of(spec.namespace).kueue_queue:
+        body["metadata"]["labels"][QUEUE_LABEL] = queue
     asked = kinds.BY_RESOURCE[resource.name].report(body)
-    return Plan(manifests, msgspec.structs.replace(asked, status=Report().status))
+    outlook = admit.foresee(user, manifests[0])
+    return Plan(manifests, msgspec.structs.replace(asked, status=Report().status), outlook)
 
 
 def submit(spec: JobSpec, user: User) -> Job:
-    """Returns a job whose objects all exist, or raises a `Refusal` and leaves nothing behind."""
+    """Returns a job that queues or has all its objects. A `Refusal` leaves nothing behind."""
     with audit.recording(user, "job.submit", spec.name, namespace=spec.namespace) as details:
         job = _submit(spec, user)
         details.append(f"{job.type}, GPUs: {job.requested_gpus}, id: {job.pk}")
@@ -63,21 +69,25 @@ def _submit(spec: JobSpec, user: User) -> Job:
     job_id = uuid4()
     planned = plan(spec, user, job_id)
     kubernetes().check_writable()
-    job = _record(job_id, spec, user, planned)
+    if planned.outlook.fate == Fate.WAITS:
+        launch.rehearse(planned.manifests)
+    with admit.locked(spec.namespace):
+        job = _record(job_id, spec, user, planned)
+    if job.intent != Intent.CREATE:
+        return job
     try:
         return launch.create_objects(job)
     except Refusal:
         with progress.editing(job.pk) as failed:
             failed.intent = Intent.DISCARD
+            changes.release([failed])
         with suppress(ClusterError):  # Celery tries again
             launch.remove_objects(failed)
         raise
 
 
-@transaction.atomic
 def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
     """The row comes first, so that no object can exist without our knowing whose it is."""
-    User.objects.select_for_update().get(pk=user.pk)  # a double click takes turns
     if (
         holder := Job.objects.holding_names()
         .filter(namespace=spec.namespace, name=spec.name)
@@ -92,9 +102,8 @@ def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
         owner=user,
         resource=planned.manifests[0].resource.name,
         report=planned.report,
-        intent=Intent.CREATE,
     )
-    progress.save([job])
+    admit.admit(job, planned.manifests[0])
     Definition.objects.create(
         job=job,
         spec=spec.model_dump(mode="json"),

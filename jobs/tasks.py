@@ -1,18 +1,27 @@
 import logging
-from datetime import timedelta
+from collections.abc import Iterable
 
 from celery import shared_task
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from msgspec.structs import replace
 
 from cluster.errors import ClusterError, Unreachable
-from cluster.models import Owner
+from cluster.models import Owner, Source
+from cluster.namespaces import namespace_names
+from cluster.resources import PODS
 from core.errors import Refusal
 from jobs import launch, progress
+from jobs.admission import admit, changes
+from jobs.admission.ledger import ABANDONED_AFTER
+from jobs.admission.models import Reservation
 from jobs.models import Intent, Job
-from jobs.status import Report, Status
-
-ABANDONED_AFTER = timedelta(seconds=90)  # longer than a submission can wait for the cluster
+from jobs.status import Status
+from jobs.usage import counting
+from teams.models import TeamQuota
+from teams.quotas import objects
+from teams.quotas.actions import quota_of
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +30,45 @@ logger = logging.getLogger(__name__)
 def finish_submissions() -> None:
     """Completes or clears away what a process began in the cluster and could not finish."""
     unfinished = Job.objects.exclude(intent=Intent.NONE)
-    for job in unfinished.filter(created_at__lt=timezone.now() - ABANDONED_AFTER):
+    _finish(unfinished.filter(intent_at__lt=timezone.now() - ABANDONED_AFTER))
+
+
+@shared_task(throws=(Unreachable,))
+def advance_line(namespace: str) -> None:
+    # While the mirror is behind, we cannot tell what is free.
+    if not settings.READ_ONLY and Source.objects.is_current(PODS.name):
+        _finish(admit.advance(namespace))
+
+
+@shared_task
+def advance_lines() -> None:
+    """For lost messages, and for changes that send none, such as a member's return."""
+    changes.wake(Reservation.objects.all())
+
+
+@shared_task(throws=(Unreachable,))
+def repair_quotas() -> None:
+    """Puts back what was changed in our ResourceQuotas and LimitRanges behind our back."""
+    if settings.READ_ONLY:
+        return
+    teams = TeamQuota.objects.filter(team__namespace__in=namespace_names())
+    for namespace in teams.values_list("team__namespace", flat=True):
+        try:
+            if objects.has_drifted(namespace, quota := quota_of(namespace)):
+                objects.write(namespace, quota)
+        except Unreachable:
+            raise
+        except Refusal as refusal:
+            logger.warning("Could not write the quota of %s: %s", namespace, refusal)
+
+
+@shared_task
+def count_usage() -> None:
+    counting.count()
+
+
+def _finish(jobs: Iterable[Job]) -> None:
+    for job in jobs:
         try:
             (_create if job.intent == Intent.CREATE else _discard)(job)
         except Unreachable:
@@ -31,6 +78,11 @@ def finish_submissions() -> None:
 
 
 def _create(job: Job) -> None:
+    if job.removed_at:  # someone has deleted the half-made job, so it must not come back
+        launch.remove_objects(job)
+        with progress.editing(job.pk) as current:
+            current.intent = Intent.NONE
+        return
     try:
         launch.create_objects(job)
     except Unreachable:
@@ -40,7 +92,9 @@ def _create(job: Job) -> None:
         launch.remove_objects(job)
         with progress.editing(job.pk) as current:
             current.intent = Intent.NONE
-            current.report = Report(Status.FAILED, f"It could not be created. {refusal}")
+            current.report = replace(
+                current.report, status=Status.FAILED, reason=f"It could not be created. {refusal}"
+            )
             current.removed_at = timezone.now()
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cluster.models import Pod
+from jobs.admission.models import Workload
 from jobs.models import Job
 from jobs.status import Status
 
@@ -15,7 +16,9 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
-def judge(job: Job, pods: list[Pod], warning: str = "") -> Verdict:
+def judge(
+    job: Job, pods: list[Pod], warning: str = "", workload: Workload | None = None
+) -> Verdict:
     """`job.status` is the previous status. `warning` is the latest event against its object."""
     report = job.report
     ended_by_itself = report.status.is_final and job.status != Status.STOPPED
@@ -24,6 +27,8 @@ def judge(job: Job, pods: list[Pod], warning: str = "") -> Verdict:
         return Verdict(Status.STOPPED, by_whom or "Deleted from the cluster before it finished.")
     if report.status == Status.FAILED:
         return Verdict(Status.FAILED, _first_failure(pods) or report.reason)
+    if report.status == Status.SUSPENDED and (report.queue or workload):
+        return _by_kueue(report.queue, workload)
 
     present = [pod for pod in pods if pod.deleted_at is None]
     active = [pod for pod in present if pod.is_active]
@@ -32,6 +37,13 @@ def judge(job: Job, pods: list[Pod], warning: str = "") -> Verdict:
     if report.status in (Status.RUNNING, Status.PENDING):
         return Verdict(Status.PENDING, report.reason or _wait(job, active, warning))
     return Verdict(report.status, report.reason)
+
+
+def _by_kueue(queue: str, workload: Workload | None) -> Verdict:
+    """Kueue queues a job by suspending it. People pause one by deactivating its Workload."""
+    status = Status.SUSPENDED if workload and not workload.is_active else Status.QUEUING
+    unspoken = f"Waiting for Kueue's verdict{queue and f' in the queue {queue}'}."
+    return Verdict(status, workload.verdict or unspoken if workload else unspoken)
 
 
 def _are_running(job: Job, pods: list[Pod]) -> bool:

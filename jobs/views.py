@@ -11,6 +11,8 @@ from cluster.errors import ClusterError
 from cluster.namespaces import namespace_names
 from core.errors import Clash, Refusal
 from jobs import actions, submit
+from jobs.admission.ledger import Ledger
+from jobs.admission.panels import gauges_for
 from jobs.forms import SpecForm
 from jobs.kinds import KINDS, kind_named
 from jobs.kinds.spec import JobSpec
@@ -68,8 +70,10 @@ def preview(request: PageRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         try:
-            manifests, report = submit.plan(form.spec, request.user)
+            manifests, report, outlook = submit.plan(form.spec, request.user)
             context |= {
+                "outlook": outlook,
+                "gauges": gauges_for(Ledger(form.spec.namespace), request.user),
                 "report": report,
                 "creates": [resource.kind for resource, _ in manifests],
                 "yaml": as_yaml(body for _, body in manifests),

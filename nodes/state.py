@@ -12,6 +12,8 @@ from nodes.placement import Room
 
 T = TypeVar("T")
 
+UNKNOWN_MODEL = "Unknown model"
+
 
 class NodeState:
     """A node at one moment, with its readings. It never changes, so all viewers can share it."""
@@ -51,7 +53,7 @@ class NodeState:
     @cached_property
     def model_label(self) -> str:
         """Empty only for a node without GPUs."""
-        return "" if self.inventory.type == NodeType.NORMAL else self.model or "Unknown model"
+        return "" if self.inventory.type == NodeType.NORMAL else self.model or UNKNOWN_MODEL
 
     @property
     def is_counted(self) -> bool:

@@ -10,6 +10,7 @@ from sandbox import holders
 from teams import teams, users
 from teams.inputs import MemberInput, TeamInput, UserInput
 from teams.models import Team
+from teams.quotas.terms import Quota
 from teams.sign_in import first_admin
 
 TRAIN = """\
@@ -29,11 +30,16 @@ IDLE = "echo 0 > /tmp/gpu-utilization; echo 'waiting for input'; sleep infinity"
 LONG = {"command": dedent(TRAIN), "envs": {"STEPS": 1_000_000, "SECONDS_PER_STEP": 5}}
 SHORT = {"command": dedent(TRAIN), "envs": {"STEPS": 20, "SECONDS_PER_STEP": 0.2}}
 
+QUOTAS = {
+    "example-vision": Quota(gpus=12),
+    "example-language": Quota.model_validate({"gpus": 32, "gpusPerUser": 24}),
+}
 JOBS_BY_TEAM = {
     "example-vision": [
         {"name": "resnet-smoke-test", "gpuCount": 1, **SHORT},
         {"name": "resnet-training", "workers": 2, "gpuCount": 4, **LONG},
         {"name": "segmenter-bad-config", "gpuCount": 1, "command": FAIL},
+        {"name": "detector-waits-for-quota", "workers": 2, "gpuCount": 4, **SHORT},
     ],
     "example-language": [
         {"name": "llm-finetune", "workers": 2, "gpuCount": 2, **LONG},
@@ -54,7 +60,7 @@ def create() -> None:
             MemberInput(username=researcher.username),
             MemberInput(username=admin.username, role="admin"),
         ]
-        teams.create(admin, TeamInput(name=name, members=members))
+        teams.create(admin, TeamInput(name=name, members=members, quota=QUOTAS[name]))
         for spec in specs:
             common = {"type": "pytorchjob", "namespace": name, "image": "python:3.12"}
             submit(parse_spec(common | spec), researcher)

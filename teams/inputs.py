@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from teams.access import Role
+from teams.quotas.terms import Quota
 
 DEFAULT_DAYS = 90
 MOST_DAYS = 366
@@ -112,12 +113,14 @@ class TeamInput(Input):
     name: TeamName
     namespace: Namespace = Field("", description="By default, made from the name.")
     members: list[MemberInput] = Field([], max_length=MOST_NAMES)
+    quota: Quota | None = None
 
 
 class TeamChanges(Input):
     """Fields that are left out stay as they are."""
 
     name: TeamName | None = None
+    quota: Quota | None = Field(None, description="Its keys that are left out stay, too.")
     sso_groups: dict[RoleName, list[Line]] | None = Field(
         None, description="By role, the single sign-on groups that confer it."
     )

@@ -9,6 +9,8 @@ from core.errors import Clash, Refusal
 from teams import audit, members, namespaces
 from teams.inputs import TeamChanges, TeamInput
 from teams.models import Membership, Team, User
+from teams.quotas.actions import lift_quota, quota_of, set_quota
+from teams.quotas.terms import Quota
 
 
 def get_team(user: User, namespace: str) -> Team:
@@ -32,6 +34,8 @@ def create(actor: User, given: TeamInput) -> Team:
         try:
             if not existing:
                 namespaces.create(team.namespace)
+            if given.quota:
+                set_quota(actor, team, given.quota)
         except Refusal:
             _remove(team)
             raise
@@ -47,6 +51,11 @@ def update(actor: User, team: Team, given: TeamChanges) -> Team:
             team.name = given.name
             _check_unique(team)
             details.append(f"renamed to {team.name}")
+        if given.quota:
+            terms = quota_of(team.namespace).model_dump() | given.quota.model_dump(
+                exclude_unset=True
+            )
+            set_quota(actor, team, Quota.model_validate(terms))
         groups = given.sso_groups
         if groups is not None:
             team.sso_groups = {role: names for role, names in groups.items() if names}
@@ -64,6 +73,7 @@ def delete(actor: User, team: Team) -> None:
     """The namespace and its jobs stay."""
     with audit.recording(actor, "team.delete", team.name, namespace=team.namespace):
         actor.access.check_site_admin("delete teams")
+        lift_quota(team)
         _remove(team)
 
 

@@ -63,24 +63,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Pod",
-            fields=[
-                ("uid", models.TextField(primary_key=True, serialize=False)),
-                ("resource_version", models.TextField()),
-                ("namespace", models.TextField()),
-                ("name", models.TextField()),
-                ("owner_uid", models.TextField(db_index=True)),
-                ("job_id", models.UUIDField(db_index=True, null=True)),
-                ("node_name", models.TextField(db_index=True)),
-                ("phase", models.TextField()),
-                ("deleted_at", models.DateTimeField(null=True)),
-                ("facts", core.fields.StructField(cluster.pod_facts.PodFacts)),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
             name="Source",
             fields=[
                 ("name", models.TextField(primary_key=True, serialize=False)),
@@ -114,6 +96,30 @@ class Migration(migrations.Migration):
                     models.JSONField(default=dict, help_text="Why, by UID, for skipped objects."),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Pod",
+            fields=[
+                ("uid", models.TextField(primary_key=True, serialize=False)),
+                ("resource_version", models.TextField()),
+                ("namespace", models.TextField()),
+                ("name", models.TextField()),
+                ("owner_uid", models.TextField(db_index=True)),
+                ("job_id", models.UUIDField(db_index=True, null=True)),
+                ("node_name", models.TextField(db_index=True)),
+                ("phase", models.TextField()),
+                ("deleted_at", models.DateTimeField(null=True)),
+                ("facts", core.fields.StructField(cluster.pod_facts.PodFacts)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("deleted_at", None)),
+                        fields=["namespace", "phase"],
+                        name="present_pod_by_namespace",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="StoredObject",

@@ -13,6 +13,8 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds.spec import JobSpec
 from jobs.status import PodGroup, Report
 
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+
 S = TypeVar("S", bound=JobSpec)
 
 
@@ -86,7 +88,9 @@ class Kind(ABC, Generic[S]):
             )
             priorities.append(pod.priority_class_name)
         priority = next(filter(None, priorities), "")
-        return msgspec.structs.replace(self.progress(body), groups=groups, priority=priority)
+        queue = body.get("metadata", {}).get("labels", {}).get(QUEUE_LABEL, "")
+        report = self.progress(body)
+        return msgspec.structs.replace(report, groups=groups, priority=priority, queue=queue)
 
     def member(self, pod_labels: Mapping[str, str]) -> Member:
         role = pod_labels.get(self.role_label, self.roles[-1]).lower()

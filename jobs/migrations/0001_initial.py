@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import core.fields
+import jobs.admission.models
 import jobs.status
 
 
@@ -17,6 +18,23 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Books",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("counted_until", models.DateTimeField(null=True)),
+                ("currency", models.TextField(default="USD")),
+                (
+                    "prices",
+                    models.JSONField(default=dict, help_text="Of an allocated GPU-hour, by model."),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="Job",
             fields=[
@@ -47,6 +65,7 @@ class Migration(migrations.Migration):
                         default="",
                     ),
                 ),
+                ("intent_at", models.DateTimeField(null=True)),
                 ("stopped_by", models.TextField()),
                 ("stopped_at", models.DateTimeField(null=True)),
                 (
@@ -86,6 +105,52 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Gate",
+            fields=[
+                ("namespace", models.TextField(primary_key=True, serialize=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Workload",
+            fields=[
+                ("uid", models.TextField(primary_key=True, serialize=False)),
+                ("resource_version", models.TextField()),
+                ("namespace", models.TextField()),
+                ("owner_uid", models.TextField(db_index=True)),
+                ("is_active", models.BooleanField()),
+                ("verdict", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Account",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "level",
+                    models.SmallIntegerField(choices=[(1, "Person"), (2, "Team"), (3, "Site")]),
+                ),
+                ("namespace", models.TextField()),
+                ("user_id", models.BigIntegerField(help_text="0 if we know of no owner.")),
+                ("username", models.TextField()),
+                ("model", models.TextField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("level", "namespace", "user_id", "model"), name="one_account"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Definition",
@@ -159,6 +224,37 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("allocated", models.FloatField()),
+                (
+                    "measured",
+                    models.FloatField(
+                        help_text="The allocated hours for which there were readings."
+                    ),
+                ),
+                ("used", models.FloatField()),
+                ("allocated_so_far", models.FloatField()),
+                ("measured_so_far", models.FloatField()),
+                ("used_so_far", models.FloatField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="jobs.account",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Transition",
             fields=[
                 (
@@ -195,6 +291,65 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Allocation",
+            fields=[
+                ("pod_uid", models.TextField(primary_key=True, serialize=False)),
+                ("namespace", models.TextField()),
+                ("node_name", models.TextField()),
+                ("devices", models.JSONField(help_text="Its requests, by resource name.")),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("job_id", models.UUIDField(null=True)),
+                (
+                    "cards",
+                    models.FloatField(default=0, help_text="A share or a slice is a part of one."),
+                ),
+                ("is_counted", models.BooleanField(default=False, help_text="To its very end.")),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="jobs.account",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("is_counted", False)),
+                        fields=["started_at"],
+                        name="to_count",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Reservation",
+            fields=[
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="jobs.job",
+                    ),
+                ),
+                ("namespace", models.TextField()),
+                ("demand", core.fields.StructField(jobs.admission.models.Demand)),
+                ("granted_at", models.DateTimeField(help_text="Null while it waits.", null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        fields=["namespace", "granted_at"], name="jobs_reserv_namespa_b75683_idx"
+                    )
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["created_at", "id"], name="jobs_job_created_45443d_idx"),
@@ -214,5 +369,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="logpart",
             constraint=models.UniqueConstraint(fields=("run", "number"), name="one_log_part"),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("account", "day"), name="one_tally_a_day"),
         ),
     ]

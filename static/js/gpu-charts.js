@@ -1,9 +1,11 @@
 // Charts that share one time range, cursor and zoom. The range is remembered from page to page.
+// With `daily`, the address holds the period, and each value is a bar for one UTC day.
 
 import uPlot from "../vendor/uplot-1.6.32/uPlot.esm.js";
 import { colourOf } from "./palette.js";
 
 const COLOURS = 10;
+const DAY = 86400;
 const RETRY_SECONDS = 15;
 
 const element = (tag, className, ...children) => {
@@ -24,7 +26,7 @@ class GpuCharts extends HTMLElement {
 
   connectedCallback() {
     const chosen = () => [...this.querySelectorAll("input")].find((input) => input.value === localStorage.range);
-    (chosen() ?? this.querySelector("input")).checked = true;
+    if (!this.#isDaily) (chosen() ?? this.querySelector("input")).checked = true;
     this.addEventListener("change", ({ target }) => {
       localStorage.range = target.value;
       this.#zoom = undefined;
@@ -36,10 +38,14 @@ class GpuCharts extends HTMLElement {
     this.#load();
   }
 
+  get #isDaily() {
+    return this.hasAttribute("daily");
+  }
+
   async #load() {
     clearTimeout(this.#timer);
     const load = ++this.#loads;
-    const address = `${this.getAttribute("src")}?range=${this.querySelector(":checked").value}`;
+    const address = this.getAttribute("src") + (this.#isDaily ? "" : `?range=${this.querySelector(":checked").value}`);
     const answer = await fetch(address).then((reply) => (reply.ok ? reply.json() : null)).catch(() => null);
     if (load !== this.#loads) return;
     if (answer) this.#show(answer);
@@ -80,15 +86,20 @@ class GpuCharts extends HTMLElement {
     const axis = { stroke: colourOf("caption"), font: `11px ${getComputedStyle(this).fontFamily}`, ticks: { show: false } };
     const grid = { stroke: colourOf("grid"), width: 1 };
     const tip = element("div", "plot-tip card");
+    const daily = this.#isDaily;
     const plot = new uPlot({
+      ...(daily && { tzDate: (time) => uPlot.tzDate(new Date(1000 * time), "Etc/UTC") }),
       width: frame.clientWidth,
       height: frame.clientHeight,
       padding: [12, 12, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
-      scales: { y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.15 * most || 1] } },
+      scales: {
+        x: daily ? { range: (_, first, last) => [first - DAY / 2, last + DAY / 2] } : {},
+        y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.15 * most || 1] },
+      },
       axes: [
-        { ...axis, size: 24, space: 70, grid: { show: false }, values: (_, ticks, __, ___, step) => ticks.map((tick) => clock(tick, step)) },
+        { ...axis, size: 24, space: 70, grid: { show: false }, values: (_, ticks, __, ___, step) => ticks.map((tick) => (daily ? utcDay(tick) : clock(tick, step))) },
         { ...axis, size: 46, grid, values: (_, ticks) => ticks.map(number) },
       ],
       series: [{}, ...lines.map((_, n) => ({
@@ -96,6 +107,7 @@ class GpuCharts extends HTMLElement {
         fill: lines.length === 1 ? `color-mix(in srgb, ${colourOf(colours[n])} 12%, transparent)` : undefined,
         width: 1.5,
         points: { show: false, size: 4, filter: lonelyPoints },
+        ...(daily && { paths: uPlot.paths.bars({ size: [0.75, 60] }), fill: colourOf(colours[n]), width: 0, points: { show: false } }),
       }))],
       hooks: {
         setCursor: [({ cursor: { idx, left }, data, width }) => {
@@ -103,7 +115,7 @@ class GpuCharts extends HTMLElement {
           tip.hidden = !known.length;
           if (tip.hidden) return;
           const rows = known.slice(0, 16).map(({ colour, label, value }) => keyed(colour, label, element("strong", "", `${number(value)} ${unit}`)));
-          tip.replaceChildren(element("span", "text-secondary", new Date(1000 * data[0][idx]).toLocaleString()), ...rows);
+          tip.replaceChildren(element("span", "text-secondary", daily ? utcDay(data[0][idx]) : new Date(1000 * data[0][idx]).toLocaleString()), ...rows);
           tip.style.left = `${left}px`;
           tip.classList.toggle("flipped", left > width / 2);
         }],
@@ -129,8 +141,10 @@ class GpuCharts extends HTMLElement {
   }
 }
 
+const utcDay = (time) => (time % DAY ? "" : new Date(1000 * time).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" }));
+
 function clock(time, step) {
-  const parts = step >= 86400 ? { month: "short", day: "numeric" } : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const parts = step >= DAY ? { month: "short", day: "numeric" } : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
   return new Date(1000 * time).toLocaleString(undefined, step < 60 ? { ...parts, second: "2-digit" } : parts);
 }
 

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from http import HTTPStatus
+from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
@@ -11,6 +12,7 @@ from teams import members, teams
 from teams.access import Role
 from teams.inputs import MembersInput, RoleInput, TeamChanges, TeamInput
 from teams.models import Membership, Team
+from teams.quotas.actions import quotas_of
 from teams.requests import ApiRequest
 
 
@@ -26,6 +28,7 @@ class TeamReply(Reply):
     is_isolated: bool
     sso_groups: dict[str, list[str]]
     members: list[Member]
+    quota: dict[str, Any]
 
 
 def team_replies(rows: Sequence[Team]) -> list[TeamReply]:
@@ -35,6 +38,7 @@ def team_replies(rows: Sequence[Team]) -> list[TeamReply]:
         "team", "user__username", "role", "is_from_sso"
     ):
         by_team[team_id].append(Member(username, Role(role).label, is_from_sso))
+    quotas = quotas_of(rows)
     return [
         TeamReply(
             name=team.name,
@@ -42,6 +46,7 @@ def team_replies(rows: Sequence[Team]) -> list[TeamReply]:
             is_isolated=team.is_isolated,
             sso_groups=team.sso_groups,
             members=by_team[team.pk],
+            quota=quotas[team.pk],
         )
         for team in rows
     ]

@@ -182,6 +182,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="TeamQuota",
+            fields=[
+                (
+                    "team",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="teams.team",
+                    ),
+                ),
+                ("terms", models.JSONField(help_text="A `teams.quotas.terms.Quota`.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 (

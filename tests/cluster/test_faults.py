@@ -54,7 +54,7 @@ class Deck:
 
     def age_submissions(self):
         with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:
-            db.execute("UPDATE jobs_job SET created_at = '2020-01-01' WHERE intent != ''")
+            db.execute("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent != ''")
 
 
 @contextmanager

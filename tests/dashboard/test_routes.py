@@ -80,6 +80,21 @@ POST   /api/v1/teams/<slug:namespace>/members/                401 404 403 403 20
 PATCH  /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 200 200 role
 DELETE /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 204 204
 
+GET    /teams/<slug:namespace>/quota/                         in  404 200 200 200 200
+GET    /teams/<slug:namespace>/quota/edit/                    in  404 403 403 403 200
+POST   /teams/<slug:namespace>/quota/edit/                    in  404 403 403 403 302
+GET    /api/v1/teams/<slug:namespace>/quota/                  401 404 200 200 200 200
+WS     /ws/teams/<slug:namespace>/quota/                      403 403 101 101 101 101
+GET    /teams/<slug:namespace>/usage/                         in  404 200 200 200 200
+GET    /usage/                                                in  200 200 200 200 200
+GET    /usage/export/                                         in  200 200 200 200 200
+GET    /usage/prices/                                         in  403 403 403 403 200
+POST   /usage/prices/                                         in  403 403 403 403 302 currency
+GET    /api/v1/usage/                                         401 200 200 200 200 200
+GET    /api/v1/usage/charts/                                  401 200 200 200 200 200
+GET    /api/v1/usage/prices/                                  401 200 200 200 200 200
+PUT    /api/v1/usage/prices/                                  401 403 403 403 403 200 currency
+
 GET    /audit/                                                in  403 403 403 200 200
 GET    /api/v1/audit/                                         401 403 403 403 200 200
 GET    /api/v1/audit/export/                                  401 403 403 403 200 200
@@ -158,6 +173,7 @@ class Props:
         spec = {"type": "job", "image": "python:3", "command": "true", "gpuCount": 100}
         return {
             "anything": lambda: {"email": ""},
+            "currency": lambda: {"currency": "USD"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
             "name": lambda: {"name": unique()},
             "no-pods": lambda: {"uids": []},

@@ -41,7 +41,8 @@ def test_a_job_is_not_running_while_one_of_its_pods_waits(team, kube):
     kube.create(QUOTAS, QUOTAS.manifest({"name": "one", "namespace": team.namespace}, spec=hard))
     eventually(lambda: kube.get(QUOTAS, team.namespace, "one")["status"].get("used"))
 
-    job = team.submit(workers=2, command="sleep 600")
+    kube.create(JOBS, batch_job(team.namespace, "pair", parallelism=2, completions=2))
+    job = team.member.find(team.namespace, "pair")
 
     eventually(lambda: [pod["status"] for pod in team.member.job(job)["instances"]] == ["Running"])
     eventually(lambda: "exceeded quota: one" in team.member.job(job)["reason"])

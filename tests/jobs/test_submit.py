@@ -144,7 +144,7 @@ def test_a_failure_half_way_leaves_nothing_behind(team, kube):
     assert names_in(kube, SERVICES, team.namespace) == ["train"]
     assert team.member.jobs() == team.member.jobs(deleted=True) == []
     rows = Job.objects.filter(namespace=team.namespace)
-    rows.update(created_at=timezone.now() - timedelta(minutes=5))
+    rows.update(intent_at=timezone.now() - timedelta(minutes=5))
     eventually(lambda: not rows.exists())
 
 
@@ -160,7 +160,7 @@ def test_a_submission_whose_process_died_is_completed(team, kube, monkeypatch):
         submit.submit(parse_spec(fields(team)), team.member.user)
     rows = Job.objects.filter(namespace=team.namespace)
 
-    rows.update(created_at=timezone.now() - timedelta(minutes=5))
+    rows.update(intent_at=timezone.now() - timedelta(minutes=5))
 
     eventually(lambda: names_in(kube, SERVICES, team.namespace) == ["train"])
     [job] = team.member.jobs()

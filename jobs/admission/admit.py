@@ -1,0 +1,118 @@
+"""The one gate. It locks a namespace, decides, and commits before anything is created."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+from msgspec.structs import replace
+
+from core.errors import Clash, Refusal
+from jobs import progress
+from jobs.admission import changes
+from jobs.admission.demand import demand_of
+from jobs.admission.ledger import Ledger
+from jobs.admission.line import Fate, Line, Outlook, outlook_of, waiting_in
+from jobs.admission.models import Demand, Gate, Reservation
+from jobs.kinds.base import Manifest
+from jobs.models import Intent, Job
+from jobs.status import Status
+from teams.models import User
+
+LONGEST_LINE = 1000
+
+
+@contextmanager
+def locked(namespace: str) -> Iterator[None]:
+    with transaction.atomic():
+        Gate.objects.select_for_update().get_or_create(namespace=namespace)
+        yield
+
+
+def foresee(owner: User | None, manifest: Manifest) -> Outlook:
+    """What would become of a new job now. Refuses one that no waiting would help."""
+    ledger = Ledger(manifest.body["metadata"]["namespace"])
+    outlook = outlook_of(ledger, owner, demand_of(manifest))
+    if outlook.fate == Fate.CANNOT_START:
+        raise Refusal(
+            f"This job could never start. {outlook.why} "
+            "Change the job, or ask a site admin to change the quota."
+        )
+    return Outlook(Fate.STARTS) if ledger.quota.kueue_queue else outlook
+
+
+def admit(job: Job, manifest: Manifest) -> None:
+    """Inside `locked`, saves a new job: with the intent to create it, or else as QUEUING."""
+    outlook = foresee(job.owner, manifest)
+    if (
+        outlook.fate == Fate.WAITS
+        and Reservation.objects.waiting(job.namespace).count() >= LONGEST_LINE
+    ):
+        raise Clash(f"{LONGEST_LINE:,} jobs already wait in {job.namespace}. Try again later.")
+    _follow(job, outlook)
+    progress.save([job])
+    if not job.report.queue:  # or else Kueue decides when it starts
+        _reserve(job, demand_of(manifest), job.intent_at)
+
+
+@contextmanager
+def readmitted(job: Job, manifest: Manifest) -> Iterator[None]:
+    """Lets a job hold what `manifest` asks for, or refuses. Change its object inside the block.
+
+    This is for resuming, scaling and updating, which do not wait in line and never pass it.
+    """
+    if job.report.queue:
+        yield
+        return
+    demand = demand_of(manifest)
+    with locked(job.namespace):
+        before = Reservation.objects.filter(job=job).first()
+        if before and not before.granted_at:
+            raise Clash("This job still waits for quota. Stop it, and submit the changed one.")
+        outlook = outlook_of(Ledger(job.namespace), job.owner, demand, job.pk)
+        if outlook.fate != Fate.STARTS:
+            raise Clash(f"There is no quota for that now. {outlook.why}")
+        _reserve(job, demand, timezone.now())
+    try:
+        yield
+    except Refusal:
+        with locked(job.namespace):
+            reservation = Reservation.objects.filter(job=job)
+            if before:
+                reservation.update(demand=before.demand, granted_at=before.granted_at)
+            else:
+                reservation.delete()
+            changes.note([job.namespace])
+        raise
+
+
+def advance(namespace: str) -> list[Job]:
+    """Admits the waiting jobs whose turn it is, in order. Creating them is up to the caller."""
+    with locked(namespace):
+        # A job that is being stopped has left the line by the time we get its row.
+        rows = Job.objects.filter(pk__in=Reservation.objects.waiting(namespace).values("job"))
+        jobs = {job.pk: job for job in rows.select_for_update().order_by("pk")}
+        changed = []
+        for applicant, outlook in Line(Ledger(namespace)).walk(waiting_in(namespace)):
+            job = jobs[applicant.job_id]
+            if outlook.fate == Fate.STARTS or outlook.reason != job.report.reason:
+                _follow(job, outlook)
+                changed.append(job)
+        admitted = [job for job in changed if job.intent == Intent.CREATE]
+        Reservation.objects.filter(job__in=admitted).update(granted_at=timezone.now())
+        progress.save(changed)
+    return admitted
+
+
+def _follow(job: Job, outlook: Outlook) -> None:
+    starts = outlook.fate == Fate.STARTS
+    status = Status.PENDING if starts else Status.QUEUING
+    job.report = replace(job.report, status=status, reason=outlook.reason)
+    job.intent = Intent.CREATE if starts else Intent.NONE
+    job.intent_at = timezone.now() if starts else None
+
+
+def _reserve(job: Job, demand: Demand, granted_at: datetime | None) -> None:
+    Reservation(job=job, namespace=job.namespace, demand=demand, granted_at=granted_at).save()
+    changes.note([job.namespace])

@@ -1,0 +1,60 @@
+"""Records when each pod held GPUs. Where the end is in doubt, it takes the earlier one."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django.dispatch import receiver
+from django.utils import timezone
+
+from cluster.models import Pod, Source
+from cluster.resources import PODS
+from cluster.signals import pods_changed
+from jobs.usage.models import Allocation
+from nodes.resources import gpu_units
+
+
+def record(pods: Iterable[Pod]) -> None:
+    """Pods that have an interval already are left alone."""
+    rows = [
+        Allocation(
+            pod_uid=pod.uid,
+            namespace=pod.namespace,
+            node_name=pod.node_name,
+            devices={name: n for name, n in pod.facts.requests.items() if "/" in name},
+            started_at=start,
+            ended_at=None if pod.is_active else max(start, _reported_end(pod) or start),
+        )
+        for pod in pods
+        for start in [pod.facts.bound_at or pod.facts.started_at or pod.facts.created_at]
+    ]
+    Allocation.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def close(ended: dict[str, Pod]) -> None:
+    rows = list(Allocation.objects.filter(pk__in=ended, ended_at=None))
+    if rows:
+        last_look = _last_look()
+        for row in rows:
+            pod = ended[row.pod_uid]
+            end = _reported_end(pod) or min(last_look, pod.facts.killed_by or last_look)
+            row.ended_at = max(end, row.started_at)
+        Allocation.objects.bulk_update(rows, ["ended_at"])
+
+
+def _reported_end(pod: Pod) -> datetime | None:
+    end = pod.facts.finished_at if pod.phase in Pod.FINAL_PHASES else None
+    return end and min(end, timezone.now())  # a node's clock may be wrong
+
+
+def _last_look() -> datetime:
+    """A pod that vanished while we were away held its GPUs for sure only until we left."""
+    source, now = Source.objects.get(name=PODS.name), timezone.now()
+    return now if source.is_current else source.confirmed_at or now
+
+
+@receiver(pods_changed)
+def _follow_pods(pods: list[Pod], **_: Any) -> None:
+    bound = [pod for pod in pods if pod.node_name]
+    close({pod.uid: pod for pod in bound if not pod.is_active})
+    record(pod for pod in bound if gpu_units(pod.facts.requests))

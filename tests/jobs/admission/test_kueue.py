@@ -1,0 +1,43 @@
+"""Kueue's own CRD, with no controller: the test plays its part."""
+
+from jobs.kinds.base import QUEUE_LABEL
+from jobs.kinds.batch import JOBS
+from teams.quotas.actions import WORKLOADS
+from tests.support.crds import installed, upstream_crd
+from tests.support.objects import reference_to
+from tests.support.quotas import NOWHERE, set_quota
+
+WORKLOAD = WORKLOADS[0]
+
+
+def test_a_team_on_kueue_skips_our_line_and_sees_kueues_verdict(team, kube, shared):
+    namespace = team.namespace
+
+    def say(kind, status, message):
+        condition = {"type": kind, "status": status, "reason": "Pending", "message": message}
+        conditions = [condition | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]
+        kube.patch(WORKLOAD, namespace, "w", {"status": {"conditions": conditions}}, "status")
+
+    with installed(kube, upstream_crd(shared / "crds/kueue", WORKLOAD)):
+        set_quota(team, gpus=2, kueueQueue="main")
+        _, job = team.submit(gpuCount=2, **NOWHERE), team.submit(gpuCount=2, **NOWHERE)
+        made = kube.patch(JOBS, namespace, job["name"], {"spec": {"suspend": True}})
+        assert made["metadata"]["labels"][QUEUE_LABEL] == "main"
+        waiting = "Waiting for Kueue's verdict in the queue main."
+        team.member.wait_for(job, status="QUEUING", reason=waiting)
+
+        metadata = {"name": "w", "namespace": namespace, "ownerReferences": [reference_to(made)]}
+        pods = {"name": "main", "count": 1, "template": {"spec": made["spec"]["template"]["spec"]}}
+        kube.create(WORKLOAD, WORKLOAD.manifest(metadata, spec={"podSets": [pods]}))
+        say("QuotaReserved", "False", "insufficient unused quota, 2 more needed")
+        verdict = "Kueue says: insufficient unused quota, 2 more needed."
+        team.member.wait_for(job, status="QUEUING", reason=verdict)
+
+        kube.patch(WORKLOAD, namespace, "w", {"spec": {"active": False}})
+        team.member.wait_for(job, status="SUSPENDED")
+
+        kube.patch(WORKLOAD, namespace, "w", {"spec": {"active": True}})
+        say("Admitted", "True", "The workload is admitted")
+        team.member.wait_for(job, reason="Kueue has admitted it, and is about to start it.")
+        kube.patch(JOBS, namespace, job["name"], {"spec": {"suspend": False}})
+        team.member.wait_for(job, status="PENDING")

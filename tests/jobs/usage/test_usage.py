@@ -1,0 +1,139 @@
+import csv
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from cluster.models import Pod, Source
+from cluster.pod_facts import PodFacts
+from cluster.resources import PODS
+from cluster.signals import pods_changed
+from jobs.usage import tallies
+from jobs.usage.models import Allocation
+from jobs.usage.tallies import Hours, Journal
+from tests.support.html import text_of
+from tests.support.people import unique
+from tests.support.quotas import UNTIL_STOPPED
+from tests.support.waiting import eventually
+
+JANUARY = {"start": "2020-01-01", "end": "2020-01-31"}
+
+
+def usage(person, **query):
+    return person.api.get("usage/", params=query).raise_for_status().json()
+
+
+def allocated(person, **query):
+    return {row["key"]: row["allocated"] for row in usage(person, **query)["results"]}
+
+
+def book(team, who, model, start, hours, per_hour):
+    journal = Journal()
+    account = journal.account_of(team.namespace, who.user.pk, who.name, model)
+    start = datetime.fromisoformat(start).replace(tzinfo=UTC)
+    journal.add(account, start, start + timedelta(hours=hours), per_hour)
+    tallies.save(journal.tallies())
+
+
+def test_a_jobs_hours_are_its_pods_time_on_gpus_and_outlive_both(team):
+    busy = f"echo 80 > /tmp/gpu-utilization; {UNTIL_STOPPED}"
+    job = team.submit(gpuCount=2, command=busy)
+    total = eventually(lambda: (found := usage(team.viewer)["total"])["used"] and found, 60)
+    assert 0 < total["used"] < total["measured"] <= total["allocated"]
+
+    team.member.api.delete(f"jobs/{job['id']}/").raise_for_status()
+
+    counted = Allocation.objects.filter(namespace=team.namespace, is_counted=True)
+    interval = eventually(counted.first)
+    Pod.objects.filter(namespace=team.namespace).delete()
+    hours = 2 * (interval.ended_at - interval.started_at) / timedelta(hours=1)
+    assert allocated(team.viewer, by="user") == {team.member.name: pytest.approx(hours, abs=1e-6)}
+    assert usage(team.outsider)["results"] == []
+
+
+def test_a_pod_that_vanished_while_we_were_away_counts_only_until_we_left(stack):
+    left = timezone.now() - timedelta(hours=5)
+    facts = PodFacts(left - timedelta(hours=1), "Running", [], {"nvidia.com/gpu": 1})
+    pod = Pod(uid=unique(), namespace="gone", node_name="gone", phase="Running", facts=facts)
+
+    with transaction.atomic():
+        pods_changed.send(Pod, pods=[pod])
+        Source.objects.filter(name=PODS.name).update(state=Source.State.LISTING, confirmed_at=left)
+        pod.deleted_at = timezone.now()
+        pods_changed.send(Pod, pods=[pod])
+
+        assert Allocation.objects.get(pk=pod.uid).ended_at == left
+        transaction.set_rollback(True)
+
+
+def test_any_period_adds_up_alike_by_team_user_model_and_day(team):
+    book(team, team.member, "Alpha", "2020-01-31T12:00", 24, Hours(2))
+    book(team, team.member, "Alpha", "2019-12-31T18:00", 12, Hours(1))  # arrives late
+    book(team, team.teammate, "Beta", "2020-01-10T00:00", 10, Hours(4))
+    book(team, team.teammate, "Beta", "2020-01-10T10:00", -1, Hours(4))  # it had ended earlier
+
+    found = {
+        by: allocated(team.viewer, by=by, **JANUARY) for by in ("team", "user", "model", "day")
+    }
+
+    assert found == {
+        "team": {team.namespace: 66},
+        "user": {team.member.name: 30, team.teammate.name: 36},
+        "model": {"Alpha": 30, "Beta": 36},
+        "day": {"2020-01-01": 6, "2020-01-10": 36, "2020-01-31": 24},
+    }
+    assert allocated(team.admin, by="user", start="2020-02-01", end="2020-02-01") == {
+        team.member.name: 24
+    }
+
+
+def test_hours_without_readings_are_unknown_and_not_idle(team):
+    book(team, team.member, "Alpha", "2020-01-01T00:00", 10, Hours(1, 1, 0.5))
+    book(team, team.teammate, "Alpha", "2020-01-01T00:00", 30, Hours(1))
+
+    answer = usage(team.viewer, by="user", **JANUARY)
+    page = team.viewer.web.get(f"/teams/{team.namespace}/usage/", params=JANUARY)
+
+    assert [(row["measured"], row["used"]) for row in answer["results"]] == [(0, None), (10, 5)]
+    assert "50%" in text_of(page, "#usage-totals")
+    assert "25% of the hours" in text_of(page, "#usage-totals")
+
+
+def test_in_an_isolated_team_a_member_sees_only_their_own_hours(team):
+    type(team.row).objects.filter(pk=team.row.pk).update(is_isolated=True)
+    book(team, team.member, "Alpha", "2020-01-01T00:00", 1, Hours(1))
+    book(team, team.teammate, "Alpha", "2020-01-01T00:00", 2, Hours(1))
+
+    assert allocated(team.member, **JANUARY) == {team.namespace: 1}
+    assert allocated(team.member, user=team.teammate.name, **JANUARY) == {}
+    assert allocated(team.lead, **JANUARY) == {team.namespace: 3}
+
+
+def test_a_period_that_makes_no_sense_is_refused(team):
+    for query in (
+        {"start": "2020-02-01", "end": "2020-01-01"},
+        {"end": "0001-01-01"},
+        {"end": "x"},
+    ):
+        assert team.member.api.get("usage/", params=query).status_code == 400
+
+
+def test_an_admin_sets_a_price_and_exports_the_bill_with_text_as_text(team, browse):
+    model = f"=SUM({unique()})"
+    book(team, team.member, model, "2020-01-01T00:00", 10, Hours(1))
+    book(team, team.member, "Alpha", "2020-01-01T00:00", 1, Hours(1))
+    page = browse(team.admin, "/usage/prices/")
+    page.get_by_label(model).fill("2.5")
+    page.get_by_role("button", name="Save the prices").click()
+
+    page.goto(f"/teams/{team.namespace}/usage/?start=2020-01-01&end=2020-01-31")
+    expect(page.locator("#usage-totals")).to_contain_text("≥ 25.00 USD")
+    expect(page.locator("gpu-charts canvas")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="All details").click()
+
+    rows = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
+    assert {row["Model"]: row["Cost in USD"] for row in rows} == {f"'{model}": "25.0", "Alpha": ""}
