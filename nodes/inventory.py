@@ -120,6 +120,8 @@ class Inventory(Record):
         # Unless the cards divide the units, some of them are just not reporting.
         if cards == len(self.cards) or not offer.capacity or offer.capacity % cards:
             return self
+        if self.count == Count.ESTIMATED and self.unhealthy:  # and broken ones often do not
+            return self
         worth = cards / offer.capacity
         scale = worth / offer.worth
         return replace(

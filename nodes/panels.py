@@ -20,8 +20,8 @@ from nodes.state import NodeState
 from teams.access import Scope
 from teams.models import User
 
-ROWS_PER_PAGE = 50
-MOST_TEAMS = 12
+ROWS_PER_PAGE = 25
+MOST_TEAMS = 10
 HOLDER_COLOURS = 10
 
 SORTS: dict[str, Callable[[NodeState], Any]] = {

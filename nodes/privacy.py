@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 from uuid import UUID
 
@@ -55,7 +54,6 @@ def team_names() -> dict[str, str]:
     return dict(Team.objects.values_list("namespace", "name"))
 
 
-@lru_cache(maxsize=8)
 def figures_by_namespace(fleet: Fleet, sight: Sight) -> dict[str, Figures]:
     """The largest first. Other teams come last under "", together and without readings."""
     own, others = defaultdict(list), 0.0

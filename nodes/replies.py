@@ -80,8 +80,10 @@ class Device(Reply):
     assumed: bool  # Kubernetes tells how many cards are in this state, but not which
     total_gpu_memory: int | None = field(name="totalGPUMemory")
     allocated_gpu_memory: int | None = field(name="allocatedGPUMemory")
+    used_gpu_memory: int | None = field(name="usedGPUMemory")
     total_gpu_core: int | None = field(name="totalGPUCore")
     allocated_gpu_core: int = field(name="allocatedGPUCore")
+    duty_cycle: float | None
 
 
 class NodeInstance(Reply):
@@ -199,6 +201,8 @@ def _device(card: CardState) -> Device:
         assumed=card.is_assumed or any(tenant.is_assumed for tenant in card.tenants),
         total_gpu_memory=in_bytes(memory),
         allocated_gpu_memory=in_bytes(memory and memory * card.share),
+        used_gpu_memory=in_bytes(card.reading.memory_used),
+        duty_cycle=rounded(card.reading.utilization),
         total_gpu_core=card.card.cores,
         allocated_gpu_core=sum(tenant.slice.cores or 0 for tenant in card.tenants),
     )

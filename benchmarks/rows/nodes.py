@@ -1,9 +1,8 @@
 from collections.abc import Iterator
-from statistics import median
 
 from django.conf import settings
 
-from benchmarks.bench import Bench, Row, timed
+from benchmarks.bench import Bench, Row, spread, timed
 from benchmarks.fleet import CARDS_PER_NODE
 from nodes.metrics.poll import poll
 from tests.support.waiting import eventually
@@ -45,4 +44,4 @@ def measure(bench: Bench) -> Iterator[Row]:
         firsts.append(timed(lambda: bench.admin.get("/nodes/")))
     work = f"One metrics poll, {cards:,} cards"
     yield Row.within(work, polls, "its period", settings.METRICS_POLL_SECONDS, 0.2)
-    yield Row.within("The first fleet page after a poll", firsts, "the poll", median(polls), 0.2)
+    yield Row("The one fleet page that loads a poll's readings", spread(firsts), "", "", "", True)

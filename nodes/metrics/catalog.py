@@ -118,6 +118,10 @@ class Labels(msgspec.Struct, gc=False):
         return self.node, self.kubernetes_node, self.node_name, self.Hostname, self.hostname
 
     @property
+    def card_uuid(self) -> str:
+        return self.UUID or self.uuid or self.device_uuid
+
+    @property
     def workload(self) -> str:
         """`namespace/name`. It may be the exporter: only Kubernetes knows who holds a card."""
         if self.exported_pod:

@@ -22,12 +22,13 @@ from nodes.metrics.catalog import (
     HOST_LABELS,
     UUID_LABELS,
 )
-from nodes.metrics.ranges import SHORTEST_STEP, moments
+from nodes.metrics.ranges import moments
 from nodes.metrics.readings import Reading, read_cards
 from nodes.state import NodeState
 
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000}
 POINTS = 180
+SHORTEST_STEP = 2
 NO_PROMETHEUS = "No Prometheus was found. An admin can name one with `gpudeck up --prometheus URL`."
 
 # Title, unit, and what turns a reading's figure into that unit.
@@ -55,7 +56,7 @@ class Chart(Reply):
 
 
 class Charts(Reply):
-    times: list[int] = []  # each value is the mean over the step that ends then
+    times: list[int] = []  # a step longer than 30 s has the mean up to its time
     charts: list[Chart] = []
     note: str = ""
     refresh_seconds: float = 0
@@ -118,7 +119,8 @@ def _charts(times: range, charts: list[Chart], note: str = "") -> Charts:
 
 def _fleet(span: int) -> Charts:
     now = time.time()
-    times = steps(now - span, now, shortest=1.3 * settings.METRICS_POLL_SECONDS)  # polls jitter
+    start = max(now - span, min(history.first_moment() or now, now))
+    times = steps(start, now, shortest=1.3 * settings.METRICS_POLL_SECONDS)  # polls jitter
     means = history.means(times)
 
     def line(label: str, column: str, scale: float = 1) -> Line:
@@ -144,8 +146,13 @@ def _node(node: NodeState, span: int) -> Charts:
     matchers = [one_of(label, numbers) for label in UUID_LABELS if numbers]
     matchers += [equals(label, node.name) for label in HOST_LABELS]
     times = steps(now - span, now)
+    found = moments(matchers, times)
+    # A history far shorter than the range gets a closer look.
+    while (start := min(found, default=now) - times.step) > now - (now - times.start) / 10:
+        times = steps(start, now)
+        found = moments(matchers, times)
     lines: defaultdict[int, dict[int, Reading]] = defaultdict(dict)
-    for at, samples in moments(matchers, times).items():
+    for at, samples in found.items():
         for reading in read_cards(samples):
             lines[numbers.get(reading.uuid, reading.index or 0)][at] = reading
     return of_cards(times, {f"GPU {index}": lines[index] for index in sorted(lines)})

@@ -4,8 +4,10 @@ import time
 from collections import defaultdict
 from datetime import timedelta
 
-from django.db.models import Avg, F
+from django.db.models import Avg, F, Min
 
+from cluster.models import Source
+from cluster.resources import NODES, PODS
 from core.db import upsert
 from nodes.figures import Figures
 from nodes.models import FleetSample
@@ -15,9 +17,17 @@ COLUMNS = ("total", "allocated", "busy", "utilization", "memory", "power")
 
 
 def record(figures: Figures) -> None:
+    """Leaves a gap while the mirror is incomplete or old."""
+    sources = Source.objects.filter(name__in=[NODES.name, PODS.name], state=Source.State.CURRENT)
+    if sum(not source.is_stale for source in sources) < 2:
+        return
     now = int(time.time())
     upsert(FleetSample, [FleetSample(at=now, **{name: getattr(figures, name) for name in COLUMNS})])
     FleetSample.objects.filter(at__lt=now - KEPT.total_seconds()).delete()
+
+
+def first_moment() -> int | None:
+    return FleetSample.objects.aggregate(first=Min("at"))["first"]
 
 
 def means(times: range) -> dict[str, dict[int, float | None]]:

@@ -47,7 +47,7 @@ def read_cards(samples: Iterable[tuple[Labels, float]]) -> list[Reading]:
     """For one node's samples."""
     cards: dict[str, _Card] = {}
     for labels, value in samples:
-        uuid = labels.UUID or labels.uuid or labels.device_uuid
+        uuid = labels.card_uuid
         index = labels.gpu or labels.minor_number or labels.gpu_id
         if key := uuid or index:
             card = cards.get(key) or cards.setdefault(key, _Card(uuid))

@@ -56,6 +56,8 @@ def _holder(pod: Pod, cards: int, per_card: float, mebibytes: int) -> Holder:
             memory[decode(text, int, f"Its annotation {ONLY_CARD}")] = units(pod, MEMORY)
         if strays := memory.keys() - range(cards):
             raise Unreadable(f"Its annotations name card {min(strays)}, which the node lacks.")
+        if memory.total() > units(pod, MEMORY) * len(pod.facts.containers):
+            raise Unreadable("Its annotations name more memory than it asked for.")
     except Unreadable as error:
         memory, problem = Counter(), str(error)
     slices = [part(card, memory[card], cores[card]) for card in sorted(memory)]

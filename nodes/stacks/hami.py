@@ -89,6 +89,8 @@ def _holder(pod: Pod, cards: dict[str, Card], offer: Offer) -> Holder:
         segments = [s for n, s in enumerate(segments) if n not in steps and s] or segments
     try:
         slices = [_slice(e, cards) for segment in segments for e in segment.split(":") if e]
+        if len(slices) > units(pod, nvidia.GPU) * len(containers):
+            raise ValueError("more slices than it asked for")
     except (KeyError, ValueError):
         problem = f"Its annotation {ALLOCATED} is not a list of this node's cards and amounts."
         return unit_holder(pod, [offer], problem=problem)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from aiohttp import web
 
-from sandbox.fleet import DRIVER, TIME_SLICE, Device
+from sandbox.fleet import DRIVER, SHARE_MEMORY, TIME_SLICE, Device
 from sandbox.simulator.devices import Devices, Holding
 
 DOUBLE_BIT_ECC_ERROR = 48
@@ -26,6 +26,7 @@ async def serve(devices: Devices, request: web.Request) -> web.Response:
     samples = defaultdict(list)
     for name, labels, value in _samples(devices):
         samples[f"DCGM_FI_{name}"].append(f"{{{labels}}} {value:g}\n")
+    samples["nvidia_gpu_memory_used_bytes"] += _shares(devices)
     return web.Response(
         text="".join(
             f"# TYPE {name} gauge\n" + "".join(name + sample for sample in family)
@@ -53,6 +54,17 @@ def _samples(devices: Devices) -> Iterator[tuple[str, str, float]]:
         yield "DEV_GPU_TEMP", labels, round(31 + 45 * card_load[device.uuid])
         yield "DEV_POWER_USAGE", labels, device.model.watts * (0.12 + 0.85 * card_load[device.uuid])
         yield "DEV_XID_ERRORS", labels, 0 if device.healthy else DOUBLE_BIT_ECC_ERROR
+
+
+def _shares(devices: Devices) -> Iterator[str]:
+    """Each pod's memory on a shared card, as Arena's exporter adds it."""
+    for device, holdings in devices.holdings.items():
+        for holding in holdings if device.resource == SHARE_MEMORY else ():
+            pod, (_, used) = holding.pod["metadata"], _usage(device, [holding])
+            card = f'node_name="{device.node}",uuid="{device.uuid}",minor_number="{device.card}"'
+            workload = f'namespace_name="{pod["namespace"]}",pod_name="{pod["name"]}"'
+            container = f'container_name="{holding.container["name"]}",allocate_mode="share"'
+            yield f"{{{card},{workload},{container}}} {used * 2**20}\n"
 
 
 def _usage(device: Device, holdings: list[Holding]) -> tuple[float, int]:

@@ -67,6 +67,7 @@ class FleetMap extends HTMLElement {
   // In a shadow root, so that a live update changes the attribute and leaves the canvas alone.
   #link = this.attachShadow({ mode: "open" }).appendChild(document.createElement("a"));
   #canvas = this.#link.appendChild(document.createElement("canvas"));
+  #ring = this.shadowRoot.appendChild(Object.assign(document.createElement("div"), { part: "ring", hidden: true }));
   #resizes = new ResizeObserver(() => this.clientWidth !== this.#width && this.#draw());
   #width;
   #layout;
@@ -161,15 +162,19 @@ class FleetMap extends HTMLElement {
     const { blocks, blockWidth, pitch } = this.#layout;
     const block = blocks.find((b) => x >= b.x && x < b.x + blockWidth && y >= b.y && y < b.y + b.height);
     if (!block) return undefined;
-    const position = Math.floor((y - block.y) / pitch) * CELLS_PER_ROW + Math.floor((x - block.x) / pitch);
+    const under = Math.floor((y - block.y) / pitch) * CELLS_PER_ROW + Math.floor((x - block.x) / pitch);
+    const position = Math.min(under, block.cells.length - 1);
     const page = `${this.getAttribute("base")}${block.name}/`;
-    return { page, tip: `${page}cards/${Math.min(position, block.cells.length - 1)}/` };
+    return { page, tip: `${page}cards/${position}/`, centre: this.centreOf(block.name, position) };
   }
 
   #hover(card, event) {
     const tip = document.getElementById("card-tip");
+    this.#ring.hidden = !card;
     if (card) {
       this.#link.href = card.page;
+      const { centre: { x, y } } = card;
+      Object.assign(this.#ring.style, { left: `${x}px`, top: `${y}px`, width: `${this.#layout.cell}px` });
       const [flipX, flipY] = [event.clientX > innerWidth - 360, event.clientY > innerHeight - 220];
       tip.style.left = `${event.clientX + (flipX ? -14 : 14)}px`;
       tip.style.top = `${event.clientY + (flipY ? -14 : 14)}px`;

@@ -100,7 +100,7 @@ class GpuCharts extends HTMLElement {
       },
       axes: [
         { ...axis, size: 24, space: 70, grid: { show: false }, values: (_, ticks, __, ___, step) => ticks.map((tick) => (daily ? utcDay(tick) : clock(tick, step))) },
-        { ...axis, size: 46, grid, values: (_, ticks) => ticks.map(number) },
+        { ...axis, size: 46, grid, values: (_, ticks) => ticks.map((tick) => tick.toLocaleString("en", { notation: "compact", maximumFractionDigits: 2 })) },
       ],
       series: [{}, ...lines.map((_, n) => ({
         stroke: colourOf(colours[n]),

@@ -49,7 +49,7 @@ def test_a_share_node_draws_each_slice_to_scale(kube, team, browse):
     assert drawn == [(0, 0.5), (0.5, 0.25)]
     expect(page.locator("#share-0")).to_contain_text("12 / 16 GiB")
     expect(page.locator("#share-0")).to_contain_text("8 GiB, 30% of cores")
-    expect(page.locator("#share-0 .used rect")).not_to_have_count(0)
+    expect(page.locator("#share-0 .used rect:not(.whole)")).to_have_count(2)
 
 
 def test_a_topology_node_marks_the_cards_of_a_job(kube, team, browse):

@@ -1,7 +1,10 @@
 import ssl
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import transaction
+from django.test import Client
 
 from cluster import prometheus
 from cluster.errors import ClusterError
@@ -10,9 +13,13 @@ from cluster.resources import SERVICES
 from nodes import fleet
 from nodes.metrics import charts
 from nodes.metrics.catalog import Labels, selector
+from nodes.metrics.poll import poll
+from nodes.metrics.ranges import moments
+from nodes.metrics.readings import read_cards
 from sandbox.credentials import Credentials
 from tests.support.exporter import serving
 from tests.support.gpus import GPU
+from tests.support.html import text_of
 from tests.support.waiting import eventually
 
 EMPTY = (200, "application/json", b'{"status": "success", "data": {"result": []}}')
@@ -87,15 +94,54 @@ def test_a_service_is_found_by_its_labels(team, apply):
         prometheus.Proxied(root).query("up", Labels)
 
 
-def test_many_viewers_of_a_chart_cost_one_query(add_node, settings):
+@pytest.mark.parametrize(
+    ("is_configured", "notice"),
+    [(True, "GPU readings are out of date"), (False, "No Prometheus was found")],
+)
+def test_without_prometheus_pages_say_so_and_show_allocation(team, settings, is_configured, notice):
+    client = Client()
+    client.force_login(team.viewer.user)
+    with serving(lambda _: (503, "text/plain", b"")) as address, transaction.atomic():
+        settings.PROMETHEUS_URL = f"http://{address}" if is_configured else ""
+        poll()
+        page = client.get("/nodes/")
+        transaction.set_rollback(True)  # the stack's own poll goes on undisturbed
+
+    assert notice in page.text
+    assert text_of(page, "#node-l4-01 td:nth-child(6)") == "4"
+
+
+def test_many_viewers_of_a_chart_cost_as_much_as_one(add_node, settings):
     node, seen = fleet.get_node(add_node({GPU: 2})), []
     with serving(lambda request: seen.append(request) or EMPTY) as address:
         settings.PROMETHEUS_URL = f"http://{address}"
+        charts.of_node(node, charts.ChartQuery(range="15m"))
+        for_one = len(seen)
         with ThreadPoolExecutor(20) as viewers:
             answers = list(viewers.map(charts.of_node, [node] * 100, [charts.ChartQuery()] * 100))
 
-    assert len(seen) == 1
+    assert len(seen) - for_one == for_one
     assert {answer.note for answer in answers} == {"No readings in this range."}
+
+
+@pytest.mark.parametrize("span", ["15m", "30d"])
+def test_a_short_history_shows_in_any_range(team, span):
+    def lines(path):
+        found = team.viewer.api.get(f"{path}/charts/?range={span}").json()["charts"]
+        return [line["label"] for chart in found[:1] for line in chart["lines"]]
+
+    eventually(lambda: lines("fleet") == ["Mean of all cards"])
+    eventually(lambda: lines("nodes/l4-01") == ["GPU 0", "GPU 1", "GPU 2", "GPU 3"])
+
+
+def test_a_long_step_has_each_metrics_mean(stack):
+    ahead = int(time.time()) + 60  # so that the step's samples are not all before the first scrape
+
+    def means():
+        samples = moments([equals("Hostname", "a10-01")], range(ahead, ahead + 1, 80))
+        return read_cards(samples.get(ahead, []))
+
+    assert [(card.utilization, card.temperature) for card in eventually(means)[2:]] == [(0, 31)] * 2
 
 
 def test_a_jobs_chart_has_a_line_per_card_and_none_of_a_later_job_on_them(team):

@@ -104,6 +104,7 @@ def test_metrics_correct_a_count_that_was_only_guessed():
 
     assert (guessed.inventory.count, counts(guessed)) == ("estimated", (4, 0.25, 0, 3.75))
     assert counts(labelled) == (8, 0, 0, 8)
+    assert counts(state_of(node({GPU: 8}, {GPU: 4}), metrics=metrics)) == (8, 0, 4, 4)
 
 
 def test_shares_add_up_by_card_across_containers():
@@ -125,7 +126,7 @@ def test_shares_add_up_by_card_across_containers():
 
 
 @pytest.mark.parametrize(
-    "text", ["{", "[]", '{"0":{"9":4}}', '{"0":{"0":-4}}', '{"0":{"0":1e99}}', "[" * 5000]
+    "text", ["{", "[]", '{"0":{"9":4}}', '{"0":{"0":-4}}', '{"0":{"0":999}}', "[" * 5000]
 )
 def test_a_pod_with_a_malformed_share_still_counts_and_is_marked(text):
     state = state_of(node(SHARE), pod("a", {"aliyun.com/gpu-mem": 4}, {ALLOCATION: text}))
