@@ -16,7 +16,7 @@ def hold(kube, team, name, limits, command="sleep 600"):
 
 def test_utilization_changes_with_no_reload(team, browse):
     jobs = browse(team.member, "/jobs/")
-    flips = "while :; do for n in 17 83; do echo $n > /tmp/gpu-utilization; sleep 4; done; done"
+    flips = "while :; do for n in 17 83; do echo $n > /tmp/gpu-utilization; sleep 3; done; done"
     job = team.submit(gpuCount=1, command=flips)
     [instance] = eventually(
         lambda: [i for i in team.member.job(job)["instances"] if i["gpuMetrics"]]
@@ -25,8 +25,8 @@ def test_utilization_changes_with_no_reload(team, browse):
     node = browse(team.member, f"/nodes/{instance['node']}/")
 
     for load in ("83%", "17%"):
-        expect(node.locator(f"#card-{card} .utilization")).to_have_text(load)
         expect(jobs.locator("td.utilization")).to_have_text(load)
+        expect(node.locator(f"#card-{card} .utilization")).to_have_text(load)
     expect(node.locator(f"#card-{card}")).to_contain_text(instance["name"])
     expect(node.locator("gpu-charts canvas")).to_have_count(4)
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import transaction
-from django.test import Client
 
 from cluster import prometheus
 from cluster.errors import ClusterError
+from cluster.notices import Notices
 from cluster.prometheus import Direct, equals, one_of
 from cluster.resources import SERVICES
 from nodes import fleet
@@ -16,6 +16,7 @@ from nodes.metrics.catalog import Labels, selector
 from nodes.metrics.poll import poll
 from nodes.metrics.ranges import moments
 from nodes.metrics.readings import read_cards
+from nodes.panels import FleetQuery, fleet_panels
 from sandbox.credentials import Credentials
 from tests.support.exporter import serving
 from tests.support.gpus import GPU
@@ -99,28 +100,28 @@ def test_a_service_is_found_by_its_labels(team, apply):
     [(True, "GPU readings are out of date"), (False, "No Prometheus was found")],
 )
 def test_without_prometheus_pages_say_so_and_show_allocation(team, settings, is_configured, notice):
-    client = Client()
-    client.force_login(team.viewer.user)
+    panels = [Notices(with_details=False), *fleet_panels(team.viewer.user, FleetQuery()).values()]
     with serving(lambda _: (503, "text/plain", b"")) as address, transaction.atomic():
         settings.PROMETHEUS_URL = f"http://{address}" if is_configured else ""
         poll()
-        page = client.get("/nodes/")
+        page = "".join(panel.__html__() for panel in panels)
         transaction.set_rollback(True)  # the stack's own poll goes on undisturbed
 
-    assert notice in page.text
+    assert notice in page
     assert text_of(page, "#node-l4-01 td:nth-child(6)") == "4"
 
 
 def test_many_viewers_of_a_chart_cost_as_much_as_one(add_node, settings):
-    node, seen = fleet.get_node(add_node({GPU: 2})), []
+    lonely, node = (fleet.get_node(add_node({GPU: 2})) for _ in range(2))
+    seen = []
     with serving(lambda request: seen.append(request) or EMPTY) as address:
         settings.PROMETHEUS_URL = f"http://{address}"
-        charts.of_node(node, charts.ChartQuery(range="15m"))
+        charts.of_node(lonely, charts.ChartQuery())
         for_one = len(seen)
         with ThreadPoolExecutor(20) as viewers:
             answers = list(viewers.map(charts.of_node, [node] * 100, [charts.ChartQuery()] * 100))
 
-    assert len(seen) - for_one == for_one
+    assert len(seen) - for_one == for_one > 0
     assert {answer.note for answer in answers} == {"No readings in this range."}
 
 
