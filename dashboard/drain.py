@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from cluster.errors import ClusterError
+from core.errors import Refusal
 from jobs.models import Job
 from nodes import actions, fleet
 from nodes.resources import gpu_units
@@ -21,7 +21,7 @@ def drain(request: PageRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         try:
             outcome = actions.drain(node, request.user, request.POST.getlist("uid"))
-        except ClusterError as error:
+        except Refusal as error:
             messages.error(request, f"Could not drain {name}. {error}")
         else:
             evicted, refused = len(outcome.evicted), dict(outcome.refused)

@@ -10,6 +10,7 @@ class JobsConfig(AppConfig):
         from jobs.admission.demand import PRIORITY_CLASSES
         from jobs.admission.kueue import WorkloadMirror
         from jobs.kinds import KINDS
+        from jobs.logs import evictions  # noqa: F401 - it follows drains
         from jobs.mirror import JobMirror
         from jobs.usage import intervals  # noqa: F401 - it follows pods
         from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS

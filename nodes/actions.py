@@ -15,6 +15,7 @@ from core import live
 from core.errors import Refusal
 from nodes import nvidia_smi, wiring
 from nodes.models import Wiring
+from nodes.signals import about_to_evict
 from nodes.state import NodeState
 from teams import audit
 from teams.models import User
@@ -55,10 +56,15 @@ def drain(node: NodeState, user: User, previewed: Collection[str] | None = None)
     outcome = Drained()
     with _controlling(node, user, "node.drain") as details:
         _set_cordon(node, True)
+        doomed = []
         for pod in filter(_is_evictable, _pods_in_cluster(node)):
-            if previewed is not None and pod.uid not in previewed:
+            if previewed is None or pod.uid in previewed:
+                doomed.append(pod)
+            else:
                 outcome.refused.append((pod, "It arrived after the preview."))
-            elif cause := _evict(pod):
+        about_to_evict.send(Pod, job_ids={pod.job_id for pod in doomed} - {None})
+        for pod in doomed:
+            if cause := _evict(pod):
                 outcome.refused.append((pod, cause))
             else:
                 outcome.evicted.append(pod)
@@ -117,7 +123,11 @@ def _pods_in_cluster(node: NodeState) -> list[Pod]:
     listing = msgspec.json.decode(
         kubernetes().read("GET", PODS.path(), query=on_node), type=PodList
     )
-    return [PodMirror().parse(raw, PODS) for raw in listing.items]
+    pods = [PodMirror().parse(raw, PODS) for raw in listing.items]
+    jobs = dict(Pod.objects.filter(node_name=node.name).values_list("uid", "job_id"))
+    for pod in pods:
+        pod.job_id = jobs.get(pod.uid)
+    return pods
 
 
 def _is_evictable(pod: Pod) -> bool:

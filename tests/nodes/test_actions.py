@@ -1,6 +1,7 @@
 import pytest
 
 from cluster.errors import Forbidden
+from cluster.models import Pod
 from cluster.resources import NODES, PODS
 from nodes import actions, fleet
 from tests.nodes.test_nvidia_smi import OUTPUT
@@ -92,6 +93,23 @@ def test_a_drain_spares_what_is_protected_static_or_was_not_previewed(kube, team
     causes = sorted(texts_of(page, "td .trouble"))
     assert causes[0] == "It arrived after the preview."
     assert "disruption budget" in causes[1]
+
+
+def test_a_drain_saves_the_logs_of_the_jobs_that_it_hits(kube, team):
+    job = team.submit(gpuCount=1, command="echo last words; exec sleep 600")
+    [instance] = team.member.wait_for(job, status="RUNNING")["instances"]
+    logs = f"jobs/{job['id']}/logs/"
+    eventually(lambda: "last words" in team.member.api.get(logs).text)
+
+    try:
+        drained = team.admin.api.post(f"nodes/{instance['node']}/drain/").json()["pods"]
+        kube.json("DELETE", PODS.path(team.namespace), body={"gracePeriodSeconds": 0})
+    finally:
+        team.admin.api.post(f"nodes/{instance['node']}/uncordon/").raise_for_status()
+
+    assert (job["id"], "") in [(each["jobId"], each["refusal"]) for each in drained]
+    eventually(lambda: not Pod.objects.present().filter(name=instance["name"]).exists())
+    assert "last words" in team.member.api.get(logs).text
 
 
 def test_an_upload_for_all_alike_covers_later_nodes_and_yields_to_a_nodes_own(

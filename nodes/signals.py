@@ -1,0 +1,5 @@
+from django.dispatch import Signal
+
+# Sent by a drain before its first eviction, with the `job_ids` that it will hit. A receiver that
+# raises a `Refusal` stops it.
+about_to_evict = Signal()
