@@ -31,6 +31,7 @@ class Mirror(ABC, Generic[T]):
     stage: Stage
     namespace = ""
     label_selector = ""
+    optional_fields: Sequence[str] = ()  # dotted paths for discovery to look for in the schema
 
     @property
     def name(self) -> str:
@@ -58,6 +59,13 @@ class Mirror(ABC, Generic[T]):
 
 class ObjectMirror(Mirror[StoredObject]):
     """Keeps whole objects as `StoredObject` rows, which suits resources with few of them."""
+
+    stage = Stage.NODES
+
+    def __init__(self, *resources: Resource) -> None:
+        """A subclass may declare its resources instead."""
+        if resources:
+            self.resources = resources
 
     def parse(self, json: msgspec.Raw, resource: Resource) -> StoredObject:
         body = msgspec.json.decode(json)

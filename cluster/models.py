@@ -8,6 +8,8 @@ from cluster.pod_facts import PodFacts
 from core import live
 from core.fields import StructField
 
+FAILURE_GRACE = timedelta(seconds=30)
+
 
 class Identity(models.Model):
     """The one cluster that this database mirrors."""
@@ -22,14 +24,14 @@ class Identity(models.Model):
 class SourceQuerySet(models.QuerySet["Source"]):
     def are_listed(self, since: datetime) -> bool:
         """Whether a watcher started after `since` has been through every resource."""
-        states = set(self.filter(started_at__gte=since).values_list("state", flat=True))
-        return bool(states) and Source.State.LISTING not in states
+        sources = self.filter(started_at__gte=since)
+        states = set(sources.values_list("state", flat=True))
+        # An API server that has just started turns requests away for a moment.
+        may_recover = Source.State.FAILING in states and timezone.now() - since < FAILURE_GRACE
+        return bool(states) and Source.State.LISTING not in states and not may_recover
 
     def is_current(self, name: str) -> bool:
         return any(source.is_current for source in self.filter(name=name))
-
-    def served_versions(self) -> dict[str, str]:
-        return dict(self.exclude(version="").values_list("name", "version"))
 
     def report(self, name: str, state: "Source.State", message: str = "") -> None:
         """Records how the latest attempt to read a source went."""
@@ -59,6 +61,8 @@ class Source(models.Model):
     started_at = models.DateTimeField(null=True, help_text="When its watcher started.")
     confirmed_at = models.DateTimeField(null=True)
     stale_after = models.DurationField(default=timedelta(minutes=1))
+    lacking = models.JSONField(default=list, help_text="Optional fields that its schema lacks.")
+    schema_url = models.TextField(help_text="Of that schema; it changes with it.")
     needs_listing = models.BooleanField(default=False)
     unreadable = models.JSONField(default=dict, help_text="Why, by UID, for skipped objects.")
 

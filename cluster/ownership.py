@@ -6,7 +6,7 @@ as it does for the garbage collector.
 
 from uuid import UUID
 
-from django.db.models import OuterRef
+from django.db.models import OuterRef, QuerySet
 
 from cluster.models import Owner, Pod
 from cluster.signals import pods_attached
@@ -34,9 +34,15 @@ def record(owners: list[Owner]) -> set[UUID]:
         family.update(ready)
         inherited.update(ready.values())
 
-    owner = Owner.objects.filter(uid=OuterRef("owner_uid"), namespace=OuterRef("namespace"))
-    strays = Pod.objects.filter(owner_uid__in=family, job_id=None)
+    _attach(Pod.objects.filter(owner_uid__in=family), Owner)
+    # Spark's executors belong to its driver pod.
+    _attach(Pod.objects.filter(owner_uid__in=Pod.objects.filter(owner_uid__in=family)), Pod)
+    return inherited
+
+
+def _attach(pods: QuerySet[Pod], owners: type[Owner | Pod]) -> None:
+    owner = owners.objects.filter(uid=OuterRef("owner_uid"), namespace=OuterRef("namespace"))
+    strays = pods.filter(job_id=None)
     if node_names := set(strays.values_list("node_name", flat=True)):
         strays.update(job_id=owner.values("job_id"))
         pods_attached.send(Pod, node_names=node_names - {""})
-    return inherited

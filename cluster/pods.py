@@ -34,13 +34,20 @@ class PodMirror(Mirror[Pod]):
         )
 
     def save(self, objects: list[Pod]) -> None:
-        owners = Owner.objects.filter(uid__in={pod.owner_uid for pod in objects})
-        jobs = {(owner.uid, owner.namespace): owner.job_id for owner in owners}
+        uids = {pod.owner_uid for pod in objects}
+        jobs = {
+            (uid, namespace): job_id
+            for owners in (Owner.objects, Pod.objects)  # Spark's executors belong to a pod
+            for uid, namespace, job_id in owners.filter(uid__in=uids).values_list(
+                "uid", "namespace", "job_id"
+            )
+        }
         # Deleting a job with `--cascade=orphan` strips the reference, but not the history.
         orphans = Pod.objects.filter(uid__in=[pod.uid for pod in objects if not pod.owner_uid])
         former_jobs = dict(orphans.values_list("uid", "job_id"))
         for pod in objects:
             pod.job_id = jobs.get((pod.owner_uid, pod.namespace)) or former_jobs.get(pod.uid)
+            jobs[pod.uid, pod.namespace] = pod.job_id
         upsert(Pod, objects)
         pods_changed.send(Pod, pods=objects)
 

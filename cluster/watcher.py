@@ -25,6 +25,7 @@ from cluster.watching import Change, Failed, Listed, Watch
 from cluster.writer import BATCH_SIZE, DATABASE_AWAY, Writer
 
 CHECK_SECONDS = 0.5
+FAILURES_TO_WAIT_OUT = 4  # of a first listing, before later stages go ahead without it
 
 logger = logging.getLogger(__name__)
 
@@ -50,11 +51,13 @@ class Reader(threading.Thread):
         while self._after:
             self._after.pop().has_listed.wait()
         try:
+            failures = 0
             for change in self.watch.changes():
                 if self.watch.stopped.is_set():
                     break
                 self._inbox.put((self, change))
-                if isinstance(change, Listed | Failed):
+                failures += isinstance(change, Failed)
+                if isinstance(change, Listed) or failures >= FAILURES_TO_WAIT_OUT:
                     self.has_listed.set()
         finally:
             self.has_listed.set()

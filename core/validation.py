@@ -1,4 +1,5 @@
 from collections import defaultdict
+from collections.abc import Container
 
 import pydantic
 from pydantic_core import ErrorDetails
@@ -6,19 +7,24 @@ from pydantic_core import ErrorDetails
 REWORDED = {"missing": "This is required.", "extra_forbidden": "There is no such field."}
 
 
-def problems_by_field(error: pydantic.ValidationError) -> dict[str, list[str]]:
-    """Sentences keyed by the input's own field names. The key "" means the input as a whole."""
+def problems_by_field(
+    error: pydantic.ValidationError, nested: Container[str] = ()
+) -> dict[str, list[str]]:
+    """Sentences keyed by the input's own field names. The key "" means the input as a whole.
+
+    `nested` holds dotted names, such as `ps.cpu`, that count as fields of their own.
+    """
     problems = defaultdict(list)
     for found in error.errors():
-        problems[str(found["loc"][0]) if found["loc"] else ""].append(_sentence(found))
+        path = [f"entry {step + 1}" if isinstance(step, int) else step for step in found["loc"]]
+        depth = next((n for n in range(len(path), 1, -1) if ".".join(path[:n]) in nested), 1)
+        problems[".".join(path[:depth])].append(_sentence(found, path[depth:]))
     return dict(problems)
 
 
-def _sentence(found: ErrorDetails) -> str:
+def _sentence(found: ErrorDetails, within: list[str]) -> str:
     text = REWORDED.get(found["type"]) or found["msg"].removeprefix("Value error, ")
     if not text.endswith((".", "?")):
         text += "."
-    # Our own messages quote the value; pydantic's need to say which entry they mean.
-    if len(found["loc"]) > 1 and found["type"] != "value_error":
-        return f"{found['loc'][1]}: {text}"
-    return text
+    # A message that quotes its value needs no more saying which entry it means.
+    return f"{', '.join(within)}: {text}" if within and not text.startswith("“") else text

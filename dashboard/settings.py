@@ -118,7 +118,9 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "servestatic.storage.CompressedStaticFilesStorage"},
 }
-SERVESTATIC_IMMUTABLE_FILE_TEST = r"^/static/vendor/.*\.(css|js)$"  # their folders carry versions
+SERVESTATIC_IMMUTABLE_FILE_TEST = (
+    r"^/static/vendor/.*\.(css|js|woff2)$"  # their folders carry versions
+)
 
 DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):

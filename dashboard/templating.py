@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from cluster.notices import Notices
-from jobs.kinds import BY_TYPE
+from jobs.kinds import BY_TYPE, WITH_FORMS
 from jobs.status import Status
 from nodes.metrics.charts import RANGES
 from teams.access import Role
@@ -28,6 +28,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "static": cache(static),
         "now": timezone.now,
         "Status": Status,
+        "form_kinds": WITH_FORMS.values(),
         "kinds_by_type": BY_TYPE,
         "chart_ranges": RANGES,
         "is_sandbox": settings.SANDBOX_BANNER,

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from core.queries import Query
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
-from jobs.kinds import KINDS, parse_spec
+from jobs.kinds import WITH_FORMS, parse_spec
 from jobs.logs.endpoints import LogsView
 from jobs.queries import JobFilter
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
@@ -20,7 +20,9 @@ from nodes.metrics.charts import ChartQuery, Charts
 from teams.requests import ApiRequest
 
 ANY_SPEC = PolymorphicProxySerializer(
-    "JobSpec", {kind.type: kind.spec_type for kind in KINDS}, resource_type_field_name="type"
+    "JobSpec",
+    {name: kind.spec_type for name, kind in WITH_FORMS.items()},
+    resource_type_field_name="type",
 )
 
 
@@ -60,17 +62,16 @@ class JobsView(APIView):
         """Submits a job."""
         spec = parse_spec(request.data)
         if SubmitQuery.parse(request.query_params).dry_run:
-            return Response(
-                Preview([body for _, body in submit.plan(spec, request.user).manifests])
-            )
-        return Response(job_detail(submit.submit(spec, request.user)), HTTPStatus.CREATED)
+            return Response(Preview.of(submit.plan(spec, request.user).draft))
+        job = submit.submit(spec, request.user)
+        return Response(job_detail(job, request.user), HTTPStatus.CREATED)
 
 
 class JobView(APIView):
     @extend_schema(responses={200: JobDetail, "4XX": Problem})
     def get(self, request: ApiRequest, id: UUID) -> Response:
         """One job, with its pods, events and manifests."""
-        return Response(job_detail(actions.get_job(request.user, id)))
+        return Response(job_detail(actions.get_job(request.user, id), request.user))
 
     @extend_schema(responses={204: None, "4XX": Problem})
     def delete(self, request: ApiRequest, id: UUID) -> Response:
@@ -83,7 +84,8 @@ class StopView(APIView):
     @extend_schema(request=None, responses={200: JobDetail, "4XX": Problem})
     def post(self, request: ApiRequest, id: UUID) -> Response:
         """Saves the logs and removes the job from the cluster. It stays in lists as STOPPED."""
-        return Response(job_detail(actions.stop(actions.get_job(request.user, id), request.user)))
+        job = actions.stop(actions.get_job(request.user, id), request.user)
+        return Response(job_detail(job, request.user))
 
 
 class ChartsView(APIView):

@@ -5,18 +5,24 @@ class JobsConfig(AppConfig):
     name = "jobs"
 
     def ready(self) -> None:
-        from cluster.mirrors import register
+        from cluster.mirrors import ObjectMirror, register
         from jobs.admission.changes import TermsMirror
         from jobs.admission.demand import PRIORITY_CLASSES
         from jobs.admission.kueue import WorkloadMirror
-        from jobs.kinds import KINDS
+        from jobs.kinds import BY_RESOURCE, gang, trainer
         from jobs.logs import evictions  # noqa: F401 - it follows drains
-        from jobs.mirror import JobMirror
+        from jobs.mirror import JobMirror, PartMirror
+        from jobs.suggestions import CLAIMS
         from jobs.usage import intervals  # noqa: F401 - it follows pods
         from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS
 
-        for kind in KINDS:
+        for kind in BY_RESOURCE.values():
             register(JobMirror(kind))
+            for part in kind.parts:
+                register(PartMirror(part))
         for resource in (RESOURCE_QUOTAS, LIMIT_RANGES, PRIORITY_CLASSES):
             register(TermsMirror(resource))
         register(WorkloadMirror())
+        pod_groups = (gang.VOLCANO_GROUPS, gang.COSCHEDULING_GROUPS)
+        for resource in (CLAIMS, trainer.CLUSTER_RUNTIMES, trainer.RUNTIMES, *pod_groups):
+            register(ObjectMirror(resource))

@@ -8,6 +8,8 @@ import yaml
 
 from cluster.resources import JsonObject
 from jobs.models import Job
+from jobs.policy.masking import masked
+from teams.models import User
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -26,8 +28,17 @@ def as_yaml(bodies: Iterable[JsonObject]) -> str:
     return yaml.dump_all(bodies, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
 
 
-def manifests_of(job: Job) -> list[JsonObject]:
+def manifests_of(job: Job, viewer: User) -> list[JsonObject]:
     """The job's object as last seen in the cluster, then what we made beside it."""
     definition = job.definition
     made = [body for _, body in definition.manifests]
-    return [msgspec.json.decode(definition.latest), *made[1:]] if definition.latest else made
+    bodies = [msgspec.json.decode(definition.latest), *made[1:]] if definition.latest else made
+    return _for(viewer, job, bodies)
+
+
+def spec_of(job: Job, viewer: User) -> JsonObject | None:
+    return _for(viewer, job, job.definition.spec)
+
+
+def _for(viewer: User, job: Job, document: Any) -> Any:
+    return document if viewer.pk == job.owner_id else masked(document)

@@ -1,5 +1,5 @@
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from django.db.models import Q
@@ -8,17 +8,21 @@ from django.utils import timezone
 from cluster import ownership
 from cluster.mirrors import Mirror, Stage
 from cluster.models import Owner
-from cluster.objects import Metadata
+from cluster.objects import Metadata, Shape
 from cluster.resources import Resource
 from core.db import upsert
-from jobs import owners, progress
-from jobs.kinds import KINDS
+from jobs import kinds, owners, progress
 from jobs.kinds.base import Kind
 from jobs.launch import JOB_ID_LABEL
 from jobs.models import Definition, Job
 from jobs.status import Report
 
-JOB_KINDS = {(resource.group, resource.kind) for kind in KINDS for resource in kind.resources}
+JOB_KINDS = {
+    (each.group, each.kind) for kind in kinds.KINDS for each in (*kind.resources, *kind.parts)
+}
+
+
+T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -26,24 +30,60 @@ class Found(NamedTuple):
     report: Report
     json: str
 
-    @property
-    def parent_uid(self) -> str:
-        """The job of which this object is only a part, if any."""
-        owner = self.metadata.owner
-        if owner and (owner.api_version.rpartition("/")[0], owner.kind) in JOB_KINDS:
-            return owner.uid
-        return ""
 
+class OwnerMirror(Mirror[T]):
+    """A resource whose objects own pods, directly or through others."""
 
-class JobMirror(Mirror[Found]):
     stage = Stage.JOBS
 
-    def __init__(self, kind: Kind[Any]) -> None:
+    def as_owner(self, metadata: Metadata, job: Job | None = None) -> Owner:
+        return Owner(
+            uid=metadata.uid,
+            resource_version=metadata.resource_version,
+            source=self.name,
+            namespace=metadata.namespace,
+            parent_uid=_parent_uid(metadata),
+            job_id=job.pk if job else None,
+        )
+
+    def remove(self, uids: Collection[str]) -> None:
+        Owner.objects.filter(uid__in=uids).update(is_gone=True)
+
+    def versions(self) -> Iterable[tuple[str, str]]:
+        present = Owner.objects.filter(source=self.name, is_gone=False)
+        return present.values_list("uid", "resource_version")
+
+
+def _parent_uid(metadata: Metadata) -> str:
+    """The job, or part of one, of which this object is only a part."""
+    owner = metadata.owner
+    is_part = owner and (owner.api_version.rpartition("/")[0], owner.kind) in JOB_KINDS
+    return owner.uid if owner and is_part else ""
+
+
+class _AnyObject(Shape):
+    metadata: Metadata
+
+
+class PartMirror(OwnerMirror[Metadata]):
+    def __init__(self, resource: Resource) -> None:
+        self.resources = [resource]
+
+    def parse(self, json: msgspec.Raw, resource: Resource) -> Metadata:
+        return msgspec.json.decode(json, type=_AnyObject).metadata
+
+    def save(self, objects: list[Metadata]) -> None:
+        progress.refresh(ownership.record([self.as_owner(metadata) for metadata in objects]))
+
+
+class JobMirror(OwnerMirror[Found]):
+    def __init__(self, kind: Kind) -> None:
         self.kind = kind
         self.resources = kind.resources
+        self.optional_fields = kind.optional_fields
 
     def parse(self, json: msgspec.Raw, resource: Resource) -> Found:
-        body = msgspec.json.decode(json)
+        body = resource.manifest(**msgspec.json.decode(json))
         body["metadata"].pop("managedFields", None)
         try:
             report = self.kind.report(body)
@@ -51,25 +91,14 @@ class JobMirror(Mirror[Found]):
             # Its owner still needs to see it, and to be able to delete it.
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             report = Report(reason=f"This {resource.kind} is malformed: {cause}.")
-        whole = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
         metadata = msgspec.convert(body["metadata"], Metadata)
-        return Found(metadata, report, msgspec.json.encode(whole).decode())
+        return Found(metadata, report, msgspec.json.encode(body).decode())
 
     def save(self, objects: list[Found]) -> None:
-        roots = [found for found in objects if not found.parent_uid]
+        roots = [found for found in objects if not _parent_uid(found.metadata)]
         jobs = dict(zip((found.metadata.uid for found in roots), self._rows(roots), strict=True))
         attached = ownership.record(
-            [
-                Owner(
-                    uid=found.metadata.uid,
-                    resource_version=found.metadata.resource_version,
-                    source=self.name,
-                    namespace=found.metadata.namespace,
-                    parent_uid=found.parent_uid,
-                    job_id=None if found.parent_uid else jobs[found.metadata.uid].pk,
-                )
-                for found in objects
-            ]
+            [self.as_owner(found.metadata, jobs.get(found.metadata.uid)) for found in objects]
         )
         owners.link(jobs.values())
         progress.save(jobs.values())
@@ -93,7 +122,7 @@ class JobMirror(Mirror[Found]):
 
     def _made_elsewhere(self, metadata: Metadata) -> Job:
         return Job(
-            type=self.kind.type,
+            type=kinds.type_of(self.name, metadata.labels),
             resource=self.name,
             namespace=metadata.namespace,
             name=metadata.name,
@@ -102,12 +131,8 @@ class JobMirror(Mirror[Found]):
         )
 
     def remove(self, uids: Collection[str]) -> None:
-        Owner.objects.filter(uid__in=uids).update(is_gone=True)
+        super().remove(uids)
         jobs = list(Job.objects.select_for_update().filter(uid__in=uids, removed_at=None))
         for job in jobs:
             job.removed_at = timezone.now()
         progress.save(jobs)
-
-    def versions(self) -> Iterable[tuple[str, str]]:
-        present = Owner.objects.filter(source=self.name, is_gone=False)
-        return present.values_list("uid", "resource_version")

@@ -1,7 +1,6 @@
 import uuid
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -86,11 +85,11 @@ class Job(models.Model):
         return f"job/{job_id}"
 
     @property
-    def kind(self) -> Kind[Any]:
+    def kind(self) -> Kind:
         return kinds.BY_TYPE[self.type]
 
     @property
-    def object_kind(self) -> Kind[Any]:
+    def object_kind(self) -> Kind:
         """The kind that reads its object, which differs when it runs with no operator."""
         return kinds.BY_RESOURCE[self.resource]
 
@@ -119,6 +118,7 @@ class Definition(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True)
     spec = models.JSONField(null=True, help_text="As submitted; null if it was made elsewhere.")
     manifests = models.JSONField(default=list, help_text="[resource, body] for what we create.")
+    warnings = models.JSONField(default=dict, help_text="By field, options that may do nothing.")
     latest = models.TextField(help_text="The object's JSON as last seen in the cluster.")
 
     def __str__(self) -> str:

@@ -11,13 +11,15 @@ from cluster.events import events_of_job
 from cluster.models import Pod
 from cluster.resources import JsonObject
 from core.rest import Reply
-from jobs.manifests import manifests_of
+from jobs.drafts import Draft
+from jobs.manifests import manifests_of, spec_of
 from jobs.models import Job
 from jobs.status import Status
 from nodes.metrics import store
 from nodes.metrics.readings import Use
 from nodes.replies import GpuMetric, gpu_metrics, moment
 from nodes.resources import gpu_units
+from teams.models import User
 
 
 class JobRow(Reply):
@@ -88,6 +90,7 @@ class JobDetail(JobRow):
     measured_at: datetime | None  # when the `gpuMetrics` were read
     events: list[JobEvent]
     spec: JsonObject | None
+    warnings: dict[str, str]
     manifests: list[JsonObject]
     diagnosis: None = None
 
@@ -95,9 +98,15 @@ class JobDetail(JobRow):
 class Preview(Reply):
     manifests: list[JsonObject]
     fit: None = None
+    warnings: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
+
+    @classmethod
+    def of(cls, draft: Draft) -> "Preview":
+        warnings = draft.warnings | ({"type": draft.missing} if draft.missing else {})
+        return cls([body for _, body in draft.manifests], warnings=warnings or msgspec.UNSET)
 
 
-def job_detail(job: Job) -> JobDetail:
+def job_detail(job: Job, viewer: User) -> JobDetail:
     now = timezone.now()
     row = job_row(Job.objects.values_list(*ROW_COLUMNS).get(pk=job.pk), now)
     pods = job.in_rank_order(job.pods)
@@ -119,8 +128,9 @@ def job_detail(job: Job) -> JobDetail:
             )
             for event in events_of_job(job.pk)
         ],
-        spec=job.definition.spec,
-        manifests=manifests_of(job),
+        spec=spec_of(job, viewer),
+        warnings=job.definition.warnings,
+        manifests=manifests_of(job, viewer),
     )
 
 

@@ -62,6 +62,7 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     reason: str = ""
     groups: list[PodGroup] = []
     fewest_pods: int | None = None  # if it can run with fewer than it wants
+    operator_pods: int = 0  # that its operator adds
     priority: str = ""
     queue: str = ""  # Kueue's
     started_at: datetime | None = None
@@ -73,7 +74,8 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def pods_needed(self) -> int:
-        return self.pods if self.fewest_pods is None else min(self.pods, self.fewest_pods)
+        own = self.pods if self.fewest_pods is None else min(self.pods, self.fewest_pods)
+        return own + self.operator_pods
 
     @property
     def requested_gpus(self) -> int:

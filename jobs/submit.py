@@ -6,16 +6,15 @@ from typing import NamedTuple
 from uuid import UUID, uuid4
 
 import msgspec
-from django.conf import settings
 
 from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
-from cluster.models import Source
 from core.errors import Clash, NotAllowed, Refusal
-from jobs import kinds, launch, progress
+from jobs import drafts, kinds, launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.line import Fate, Outlook
-from jobs.kinds.base import QUEUE_LABEL, Manifest, Site
+from jobs.drafts import PREVIEW_ID, Draft
+from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.status import Report
@@ -23,11 +22,9 @@ from teams import audit
 from teams.models import User
 from teams.quotas.actions import quota_of
 
-PREVIEW_ID = UUID(int=0)
-
 
 class Plan(NamedTuple):
-    manifests: list[Manifest]
+    draft: Draft
     report: Report
     outlook: Outlook
 
@@ -46,15 +43,15 @@ def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
     """What submitting would create. It calls nothing and changes nothing."""
     if not user.access.may_submit_to(spec.namespace):
         raise NotAllowed(f"You may not submit jobs to {spec.namespace}.", field="namespace")
-    served = Source.objects.exclude(name__in=settings.IGNORED_OPERATORS).served_versions()
-    site = Site(labels={launch.JOB_ID_LABEL: str(job_id)}, served=served)
-    manifests = kinds.BY_TYPE[spec.type].build(spec, site)
+    draft = drafts.draft(spec, job_id)
+    manifests = draft.manifests
+    policy.enforce(manifests, user, spec.namespace)
     resource, body = manifests[0]
     if queue := quota_of(spec.namespace).kueue_queue:
         body["metadata"]["labels"][QUEUE_LABEL] = queue
     asked = kinds.BY_RESOURCE[resource.name].report(body)
     outlook = admit.foresee(user, manifests[0])
-    return Plan(manifests, msgspec.structs.replace(asked, status=Report().status), outlook)
+    return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook)
 
 
 def submit(spec: JobSpec, user: User) -> Job:
@@ -68,9 +65,10 @@ def submit(spec: JobSpec, user: User) -> Job:
 def _submit(spec: JobSpec, user: User) -> Job:
     job_id = uuid4()
     planned = plan(spec, user, job_id)
+    planned.draft.check_installed()
     kubernetes().check_writable()
     if planned.outlook.fate == Fate.WAITS:
-        launch.rehearse(planned.manifests)
+        launch.rehearse(planned.draft.manifests)
     with admit.locked(spec.namespace):
         job = _record(job_id, spec, user, planned)
     if job.intent != Intent.CREATE:
@@ -100,13 +98,14 @@ def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
         namespace=spec.namespace,
         name=spec.name,
         owner=user,
-        resource=planned.manifests[0].resource.name,
+        resource=planned.draft.manifests[0].resource.name,
         report=planned.report,
     )
-    admit.admit(job, planned.manifests[0])
+    admit.admit(job, planned.draft.manifests[0])
     Definition.objects.create(
         job=job,
-        spec=spec.model_dump(mode="json"),
-        manifests=[(asdict(resource), body) for resource, body in planned.manifests],
+        spec=spec.chosen(),
+        warnings=planned.draft.warnings,
+        manifests=[(asdict(resource), body) for resource, body in planned.draft.manifests],
     )
     return job

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", views.job_list, name="list"),
     path("new/", views.new, name="new"),
     path("new/retype/", views.retype, name="retype"),
+    path("new/suggestions/", views.suggestions, name="suggestions"),
     path("new/preview/", views.preview, name="preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),
     path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),

@@ -14,11 +14,12 @@ from jobs import actions, submit
 from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
 from jobs.forms import SpecForm
-from jobs.kinds import KINDS, kind_named
+from jobs.kinds import KINDS, form_kind_named
 from jobs.kinds.spec import JobSpec
 from jobs.manifests import as_yaml, manifests_of
 from jobs.models import Job
 from jobs.panels import JobList, JobListQuery, job_panels
+from jobs.suggestions import suggestions_for
 from teams.models import User
 from teams.requests import PageRequest
 
@@ -42,7 +43,7 @@ def detail(request: PageRequest, job_id: UUID) -> HttpResponse:
 @require_safe
 def manifest(request: PageRequest, job_id: UUID) -> HttpResponse:
     job = actions.get_job(request.user, job_id)
-    return render(request, "jobs/manifest.html", {"yaml": as_yaml(manifests_of(job))})
+    return render(request, "jobs/manifest.html", {"yaml": as_yaml(manifests_of(job, request.user))})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -50,7 +51,7 @@ def new(request: PageRequest) -> HttpResponse:
     form = _spec_form(request)
     if form.is_valid():
         try:
-            return redirect(_submit_once(form.spec, request.user))
+            return redirect(_submit_once(form.options, request.user))
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/new.html", {"form": form}, status=400 if form.is_bound else 200)
@@ -70,17 +71,25 @@ def preview(request: PageRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         try:
-            manifests, report, outlook = submit.plan(form.spec, request.user)
+            draft, report, outlook = submit.plan(form.options, request.user)
             context |= {
                 "outlook": outlook,
-                "gauges": gauges_for(Ledger(form.spec.namespace), request.user),
+                "gauges": gauges_for(Ledger(form.options.namespace), request.user),
+                "draft": draft,
                 "report": report,
-                "creates": [resource.kind for resource, _ in manifests],
-                "yaml": as_yaml(body for _, body in manifests),
+                "creates": [resource.kind for resource, _ in draft.manifests],
+                "yaml": as_yaml(body for _, body in draft.manifests),
             }
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/preview.html", context)
+
+
+@require_safe
+def suggestions(request: PageRequest) -> HttpResponse:
+    namespace = request.GET.get("namespace", "").replace("\0", "")
+    found = suggestions_for(namespace) if request.user.access.may_submit_to(namespace) else {}
+    return render(request, "jobs/forms/suggestions.html", {"suggestions": found})
 
 
 @require_POST
@@ -106,7 +115,7 @@ def delete(request: PageRequest, job_id: UUID) -> HttpResponse:
 
 
 def _spec_form(request: PageRequest) -> SpecForm:
-    kind = kind_named((request.POST or request.GET).get("type", KINDS[0].type))
+    kind = form_kind_named((request.POST or request.GET).get("type", KINDS[0].type))
     initial = {"namespace": request.GET.get("namespace")}
     return SpecForm(kind, request.user, request.POST or None, initial=initial)
 
@@ -117,6 +126,6 @@ def _submit_once(spec: JobSpec, user: User) -> Job:
     except submit.NameTaken as taken:
         twin = taken.holder
         is_fresh = twin.owner_id == user.pk and timezone.now() - twin.created_at < DOUBLE_CLICK
-        if is_fresh and twin.definition.spec == spec.model_dump(mode="json"):
+        if is_fresh and twin.definition.spec == spec.chosen():
             return twin
         raise

@@ -56,6 +56,11 @@ Username = Annotated[
         "A user name has at most 150 letters and digits, with any of . _ @ + - between them.",
     ),
 ]
+ObjectName = Annotated[
+    Line,
+    AfterValidator(str.lower),
+    _matching(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?", "Use only letters, digits, hyphens and dots."),
+]
 TeamName = Annotated[Line, Required, _matching(r".{1,63}", "A name has at most 63 characters.")]
 Namespace = Annotated[
     Line,

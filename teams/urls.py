@@ -1,5 +1,6 @@
 from django.urls import path
 
+from teams.guard_rails import views as guard_rails
 from teams.views import account, audit, teams, users
 
 app_name = "teams"
@@ -22,6 +23,13 @@ urlpatterns = [
         "teams/<slug:namespace>/members/<str:username>/remove/",
         teams.remove_member,
         name="remove-member",
+    ),
+    path("teams/<slug:namespace>/guard-rails/", guard_rails.guard_rails, name="guard-rails"),
+    path("teams/<slug:namespace>/secrets/", guard_rails.secret_list, name="secrets"),
+    path(
+        "teams/<slug:namespace>/secrets/<str:secret>/delete/",
+        guard_rails.delete_secret,
+        name="delete-secret",
     ),
     path("teams/<slug:namespace>/settings/", teams.team_settings, name="settings"),
     path("teams/<slug:namespace>/delete/", teams.delete, name="delete"),

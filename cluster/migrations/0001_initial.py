@@ -90,6 +90,13 @@ class Migration(migrations.Migration):
                 ),
                 ("confirmed_at", models.DateTimeField(null=True)),
                 ("stale_after", models.DurationField(default=datetime.timedelta(seconds=60))),
+                (
+                    "lacking",
+                    models.JSONField(
+                        default=list, help_text="Optional fields that its schema lacks."
+                    ),
+                ),
+                ("schema_url", models.TextField(help_text="Of that schema; it changes with it.")),
                 ("needs_listing", models.BooleanField(default=False)),
                 (
                     "unreadable",

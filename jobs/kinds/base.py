@@ -1,9 +1,9 @@
-"""What a job kind is: a spec, and pure functions from spec to manifests and object to report."""
+"""What a job kind is: pure functions from object to report, and from spec to manifests."""
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -18,18 +18,48 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 S = TypeVar("S", bound=JobSpec)
 
 
+def compact(fields: Mapping[str, object]) -> JsonObject:
+    """Leaves out what is unset or empty. Zero and false stay."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def literal(text: str) -> str:
+    """Kubernetes expands `$(NAME)` and halves `$$` in commands and variables. This undoes that."""
+    return text.replace("$", "$$")
+
+
 @dataclass(frozen=True)
 class Site:
     """What a kind may know, besides the spec, when it builds manifests."""
 
-    labels: dict[str, str]  # for every object and pod; they single out this job
+    labels: dict[str, str]  # they single out this job
     served: Mapping[str, str]  # API version by resource name
+    lacking: Mapping[str, Collection[str]] = field(default_factory=dict)  # of `optional_fields`
 
     def serves(self, resource: Resource) -> bool:
         return self.served.get(resource.name) == resource.version
 
-    def metadata(self, spec: JobSpec) -> JsonObject:
-        return {"name": spec.name, "namespace": spec.namespace, "labels": dict(self.labels)}
+    def version_of(self, resources: Sequence[Resource]) -> Resource:
+        """The one that is served, or else the best, which is what one would install."""
+        return next(filter(self.serves, resources), resources[0])
+
+    def lacks(self, resource: Resource, path: str) -> bool:
+        return path in self.lacking.get(resource.name, ())
+
+    def marks(self, spec: JobSpec) -> JsonObject:
+        """The labels and annotations of each of the job's objects and pods."""
+        labels = {**spec.labels, **compact({"modelName": spec.model_name}), **self.labels}
+        annotations = {
+            **spec.annotations,
+            **compact({"gpudeck.io/model-source": spec.model_source}),
+        }
+        return compact({"labels": labels, "annotations": annotations})
+
+    def metadata(self, spec: JobSpec, name: str = "") -> JsonObject:
+        return {"name": name or spec.name, "namespace": spec.namespace, **self.marks(spec)}
+
+    def object(self, resource: Resource, spec: JobSpec, fields: JsonObject) -> "Manifest":
+        return Manifest(resource, resource.manifest(self.metadata(spec), spec=compact(fields)))
 
 
 class Manifest(NamedTuple):
@@ -41,6 +71,7 @@ class PodSet(NamedTuple):
     role: str
     replicas: int
     template: JsonObject
+    needs_token: bool = False  # its operator gives it a service account to call Kubernetes with
 
 
 class Member(NamedTuple):
@@ -54,34 +85,38 @@ class Member(NamedTuple):
         return f"{self.role}-{self.number}"
 
 
-class Kind(ABC, Generic[S]):
+class Kind(ABC):
+    """A kind that can be shown and controlled."""
+
     type: ClassVar[str]
     title: ClassVar[str]
-    summary: ClassVar[str]
-    spec_type: builtins.type[S]
+    operator: ClassVar[str]  # what to install
 
     # The objects that this kind reads: one resource, at the versions it knows, the best first.
     resources: ClassVar[Sequence[Resource]]
+    optional_fields: ClassVar[Sequence[str]] = ()  # paths that some releases of the CRD lack
+    parts: ClassVar[Sequence[Resource]] = ()  # objects, not jobs, between it and its pods
 
     roles: ClassVar[Sequence[str]] = ("worker",)  # the chief's first
-    role_label: ClassVar[str] = ""
-    index_label: ClassVar[str]
-
-    @abstractmethod
-    def build(self, spec: S, site: Site) -> list[Manifest]:
-        """The job's own object, which may be another kind's, then the objects that go with it."""
+    unlabelled_role: ClassVar[str] = "worker"
+    role_labels: ClassVar[Sequence[str]] = ()
+    index_labels: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
-        """Every pod template in the object."""
+        """Every pod template in the object, or what stands for one."""
 
     @abstractmethod
     def progress(self, body: JsonObject) -> Report:
         """The object's status and times."""
 
+    def implied(self, body: JsonObject) -> Iterable[JsonObject]:
+        """What the object does to pods in words of its own, put in Kubernetes' for the policy."""
+        return ()
+
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []
-        for role, replicas, template in self.pod_sets(body):
+        for role, replicas, template, _ in self.pod_sets(body):
             pod = msgspec.convert(template.get("spec") or {}, PodSpec)
             groups.append(
                 PodGroup(role, msgspec.convert(replicas, int), pod.requests(), pod.node_selector)
@@ -93,7 +128,27 @@ class Kind(ABC, Generic[S]):
         return msgspec.structs.replace(report, groups=groups, priority=priority, queue=queue)
 
     def member(self, pod_labels: Mapping[str, str]) -> Member:
-        role = pod_labels.get(self.role_label, self.roles[-1]).lower()
-        index = pod_labels.get(self.index_label, "")
+        role = next(
+            filter(None, map(pod_labels.get, self.role_labels)), self.unlabelled_role
+        ).lower()
+        index = next(filter(None, map(pod_labels.get, self.index_labels)), "")
         precedence = self.roles.index(role) if role in self.roles else len(self.roles)
         return Member(precedence, int(index) if index.isdecimal() else 0, role)
+
+
+class FormKind(Kind, Generic[S]):
+    """A kind that can also be submitted from a spec."""
+
+    summary: ClassVar[str]
+    spec_type: builtins.type[S]
+
+    @abstractmethod
+    def build(self, spec: S, site: Site) -> list[Manifest]:
+        """The job's own object, which may be another kind's, then the objects that go with it.
+
+        It refuses, at its field, any option that this site cannot honour.
+        """
+
+    def notes(self, site: Site) -> dict[str, str]:
+        """By field, what the operator accepts but may not act on."""
+        return {}

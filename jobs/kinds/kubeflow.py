@@ -1,15 +1,17 @@
-"""What the kinds of Kubeflow's training operator have in common."""
+"""What the kinds of Kubeflow's training operator and MPI operator have in common."""
 
-from datetime import datetime
+from collections.abc import Mapping
 from typing import ClassVar
 
-import msgspec
+from msgspec.structs import replace
 
-from cluster.objects import Condition, Shape
-from cluster.resources import JsonObject
-from jobs.kinds.base import Kind, PodSet, S
-from jobs.kinds.conditions import first_true
+from cluster.resources import JsonObject, Resource
+from jobs.kinds.base import Kind, Manifest, PodSet, Site, compact
+from jobs.kinds.conditions import by_conditions
+from jobs.kinds.options import CommandSpec
 from jobs.status import Report, Status
+
+RUN_POLICY = "spec.runPolicy"  # Arena's forks keep its fields directly under `spec`
 
 STATUS_BY_CONDITION = {
     "Failed": Status.FAILED,
@@ -21,20 +23,14 @@ STATUS_BY_CONDITION = {
 }
 
 
-class _Status(Shape):
-    conditions: list[Condition] | None = None
-    start_time: datetime | None = None
-
-
-def replicas(count: int, template: JsonObject) -> JsonObject:
-    return {"replicas": count, "restartPolicy": "Never", "template": template}
-
-
-class KubeflowKind(Kind[S]):
+class KubeflowKind(Kind):
     replica_specs: ClassVar[str]  # the key of the role map under `spec`
 
-    role_label = "training.kubeflow.org/replica-type"
-    index_label = "training.kubeflow.org/replica-index"
+    operator = "Kubeflow's training operator"
+    optional_fields = [RUN_POLICY]
+    roles = ["master", "worker"]
+    role_labels = ["training.kubeflow.org/replica-type", "replica-type"]
+    index_labels = ["training.kubeflow.org/replica-index", "replica-index"]
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         return [
@@ -43,9 +39,56 @@ class KubeflowKind(Kind[S]):
         ]
 
     def progress(self, body: JsonObject) -> Report:
-        state = msgspec.convert(body.get("status") or {}, _Status)
-        return msgspec.structs.replace(
-            first_true(state.conditions or [], STATUS_BY_CONDITION) or Report(),
-            fewest_pods=body["spec"].get("elasticPolicy", {}).get("minReplicas"),
-            started_at=state.start_time,
+        fewest = body["spec"].get("elasticPolicy", {}).get("minReplicas")
+        return replace(by_conditions(body.get("status"), STATUS_BY_CONDITION), fewest_pods=fewest)
+
+    def assemble(
+        self,
+        spec: CommandSpec,
+        site: Site,
+        roles: Mapping[str, tuple[int, JsonObject]],
+        *,
+        has_idlers: bool = False,
+        **fields: object,
+    ) -> list[Manifest]:
+        """`has_idlers` says that some pods never exit, and would hold their GPUs for ever."""
+        resource = site.version_of(self.resources)
+        policy = compact(
+            {
+                "backoffLimit": spec.retry or None,  # at 0, some releases fail a job as it starts
+                "activeDeadlineSeconds": spec.active_deadline_seconds,
+                "ttlSecondsAfterFinished": spec.ttl_seconds_after_finished,
+                "cleanPodPolicy": spec.clean_pod_policy or ("Running" if has_idlers else "None"),
+            }
         )
+        restart = "OnFailure" if spec.retry else "Never"
+        replicas = {
+            name: {
+                "replicas": count,
+                "restartPolicy": restart,
+                "template": _unset_restart(template),
+            }
+            for name, (count, template) in roles.items()
+            if count
+        }
+        run_policy = policy if site.lacks(resource, RUN_POLICY) else {"runPolicy": policy}
+        return [site.object(resource, spec, {**fields, **run_policy, self.replica_specs: replicas})]
+
+
+def _unset_restart(template: JsonObject) -> JsonObject:
+    del template["spec"]["restartPolicy"]  # the operator warns about it, and uses the role's
+    return template
+
+
+class XGBoost(KubeflowKind):
+    type = "xgboostjob"
+    title = "XGBoost"
+    resources = [Resource("kubeflow.org", "v1", "xgboostjobs", "XGBoostJob")]
+    replica_specs = "xgbReplicaSpecs"
+
+
+class Jax(KubeflowKind):
+    type = "jaxjob"
+    title = "JAX"
+    resources = [Resource("kubeflow.org", "v1", "jaxjobs", "JAXJob")]
+    replica_specs = "jaxReplicaSpecs"

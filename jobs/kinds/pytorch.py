@@ -1,61 +1,112 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cluster.resources import Resource
+from cluster.resources import JsonObject, Resource
+from jobs.kinds import pytorch_v1alpha1 as v1alpha1
 from jobs.kinds import values
-from jobs.kinds.base import Manifest, Site
-from jobs.kinds.batch import OWN_INDEX, host_name, indexed_job
-from jobs.kinds.kubeflow import KubeflowKind, replicas
-from jobs.kinds.spec import MOST_WORKERS, CommandSpec
-from jobs.kinds.templates import Variables, pod_template
+from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.batch import FEWEST_WORKERS, MOST_WORKERS, OWN_INDEX, host_name, indexed_job
+from jobs.kinds.elastic import ELASTIC, ElasticPolicySpec
+from jobs.kinds.kubeflow import RUN_POLICY, KubeflowKind
+from jobs.kinds.options import ProcessesPerWorker, Workers
+from jobs.kinds.pods import Pod, Variables
+from jobs.kinds.spec import ENVIRONMENT, LIFETIME, option
+from jobs.status import Report
 
 PYTORCH_JOBS = Resource("kubeflow.org", "v1", "pytorchjobs", "PyTorchJob")
 CONTAINER = "pytorch"  # the operator requires this name
-PORT = "29500"
+PORT = 29500
+ELASTIC_POLICY, NPROC = "spec.elasticPolicy", "spec.nprocPerNode"
 
 
-class PyTorchSpec(CommandSpec):
+class PyTorchSpec(ElasticPolicySpec):
     """Distributed PyTorch. Each worker gets the variables that torchrun and `env://` read."""
 
     type: Literal["pytorchjob"]
-    workers: values.Count = Field(
-        1, ge=1, le=MOST_WORKERS, title="Workers", description="Pods, the master included."
-    )
+    workers: Annotated[Workers, Field(description="Pods, the master included.")] = 1
+    nproc_per_node: ProcessesPerWorker = None
+    master_port: Annotated[values.Port | None, option("Master port", ENVIRONMENT)] = None
+    rdzv_backend: Annotated[
+        Literal["c10d", "etcd", "etcd-v2"], option("Rendezvous backend", ELASTIC)
+    ] = "c10d"
+    rdzv_host: Annotated[
+        values.Host | None, option("Rendezvous host", ELASTIC, example="The first worker")
+    ] = None
+    termination_rank: Annotated[
+        values.Count,
+        option("Rank that ends the job", LIFETIME, "For v1alpha1, whose job ends with one pod."),
+    ] = 0
 
 
-class PyTorch(KubeflowKind[PyTorchSpec]):
+class PyTorch(KubeflowKind, FormKind[PyTorchSpec]):
     type = "pytorchjob"
     title = "PyTorch"
     summary = "Workers find each other by themselves, with torchrun or without."
     spec_type = PyTorchSpec
-    resources = [PYTORCH_JOBS]
+    resources = [PYTORCH_JOBS, v1alpha1.RESOURCE]
+    optional_fields = [RUN_POLICY, ELASTIC_POLICY, NPROC]
     replica_specs = "pytorchReplicaSpecs"
-    roles = ("master", "worker")
+    role_labels = [*KubeflowKind.role_labels, "pytorch-replica-type", "job_type"]
+    index_labels = [*KubeflowKind.index_labels, "pytorch-replica-index", "task_index"]
 
     def build(self, spec: PyTorchSpec, site: Site) -> list[Manifest]:
-        if not site.serves(PYTORCH_JOBS):
-            return indexed_job(spec, site, CONTAINER, _rendezvous(spec))
-        template = pod_template(spec, site, CONTAINER, {})
-        roles = {"Master": replicas(1, template)}
-        if spec.workers > 1:
-            roles["Worker"] = replicas(spec.workers - 1, template)
-        body = PYTORCH_JOBS.manifest(site.metadata(spec), spec={self.replica_specs: roles})
-        return [Manifest(PYTORCH_JOBS, body)]
+        policy = spec.elastic_policy("rdzv_backend", "rdzv_host")
+        if site.serves(v1alpha1.RESOURCE):
+            pod = Pod(CONTAINER, variables=compact({"PET_NPROC_PER_NODE": spec.nproc_per_node}))
+            return v1alpha1.build(spec, site, pod, spec.master_port, spec.termination_rank)
+        spec.forbid("termination_rank", why="Only PyTorchJob v1alpha1 has a termination policy.")
+        if site.serves(PYTORCH_JOBS):
+            return self._with_operator(spec, site, policy)
+        return _without_operator(spec, site)
+
+    def _with_operator(self, spec: PyTorchSpec, site: Site, policy: JsonObject) -> list[Manifest]:
+        if site.lacks(PYTORCH_JOBS, ELASTIC_POLICY):
+            spec.forbid("min_workers", "max_workers", why="The installed operator is not elastic.")
+        processes: JsonObject = {"nprocPerNode": spec.nproc_per_node}
+        variables: Variables = {}
+        if site.lacks(PYTORCH_JOBS, NPROC):
+            processes, variables = {}, compact({"PET_NPROC_PER_NODE": spec.nproc_per_node})
+        pod = Pod(CONTAINER, variables=variables, ports={"pytorchjob-port": spec.master_port})
+        masters = 0 if policy else 1  # elastic workers are equals
+        roles = {
+            "Master": (masters, pod.template(spec, site)),
+            "Worker": (spec.workers - masters, pod.template(spec, site)),
+        }
+        rendezvous = {"rdzvBackend": spec.rdzv_backend, "rdzvHost": spec.rdzv_host}
+        if policy:
+            policy |= compact({**rendezvous, "rdzvPort": spec.master_port})
+        return self.assemble(spec, site, roles, elasticPolicy=policy, **processes)
+
+    def pod_sets(self, body: JsonObject) -> list[PodSet]:
+        return v1alpha1.pod_sets(body) if v1alpha1.is_one(body) else super().pod_sets(body)
+
+    def progress(self, body: JsonObject) -> Report:
+        return v1alpha1.progress(body) if v1alpha1.is_one(body) else super().progress(body)
 
 
-def _rendezvous(spec: PyTorchSpec) -> Variables:
-    """What the operator would have set."""
+def _without_operator(spec: PyTorchSpec, site: Site) -> list[Manifest]:
+    """Sets the variables that the operator would have."""
+    spec.forbid("metrics", why="Scaling by metrics needs Kubeflow's training operator.")
     master = host_name(spec, 0)
-    port = spec.envs.get("MASTER_PORT", PORT)
-    return {
-        "MASTER_ADDR": master,
-        "MASTER_PORT": port,
-        "WORLD_SIZE": str(spec.workers),
-        "RANK": OWN_INDEX,
-        "PET_MASTER_ADDR": master,
-        "PET_MASTER_PORT": port,
-        "PET_NNODES": str(spec.workers),
-        "PET_NPROC_PER_NODE": str(spec.gpu_count or 1),
-        "PET_NODE_RANK": OWN_INDEX,
+    port = str(spec.master_port or spec.envs.get("MASTER_PORT", PORT))
+    variables: JsonObject = {"PET_NPROC_PER_NODE": spec.nproc_per_node or str(spec.gpu_count or 1)}
+    if not spec.is_elastic:
+        fixed = {"MASTER_ADDR": master, "MASTER_PORT": port}
+        variables |= {**fixed, "WORLD_SIZE": str(spec.workers), "RANK": OWN_INDEX}
+        variables |= {f"PET_{name}": value for name, value in fixed.items()}
+        variables |= {"PET_NNODES": str(spec.workers), "PET_NODE_RANK": OWN_INDEX}
+        return indexed_job(spec, site, Pod(CONTAINER, variables=variables))
+    fewest, most = spec.bounds()
+    variables |= {
+        "PET_NNODES": f"{fewest}:{most}",
+        "PET_RDZV_BACKEND": spec.rdzv_backend,
+        "PET_RDZV_ENDPOINT": f"{spec.rdzv_host or master}:{port}",
+        "PET_RDZV_ID": spec.name,
+        # torchrun counts a worker's leaving as a restart, and allows none by default.
+        "PET_MAX_RESTARTS": str(100 if spec.max_restarts is None else spec.max_restarts),
     }
+    job, service = indexed_job(spec, site, Pod(CONTAINER, variables=variables))
+    annotations = job.body["metadata"].setdefault("annotations", {})
+    annotations |= {FEWEST_WORKERS: str(fewest), MOST_WORKERS: str(most)}
+    return [job, service]

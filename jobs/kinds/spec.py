@@ -1,27 +1,53 @@
-"""The options that kinds share. The form, the API and its schema all come from these fields."""
+"""What every spec has. The form, the API, its schema and the option reference come from specs."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, NoReturn
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from core.errors import Refusal
 from jobs.kinds import values
 
-MOST_WORKERS = 2048
+MAIN = ""
+ENVIRONMENT = "Environment"
+RESOURCES = "Resources"
+DATA = "Data"
+CODE = "Code"
+PLACEMENT = "Placement"
+LIFETIME = "Lifetime"
+PRIVILEGES = "Privileges"
+METADATA = "Metadata"
+SHARED_SECTIONS = (ENVIRONMENT, RESOURCES, DATA, CODE, PLACEMENT, LIFETIME, PRIVILEGES, METADATA)
 
 
 @dataclass(frozen=True)
 class Shown:
-    """Where and how the form shows a field. Fields with a section are folded away."""
+    """Where and how the form shows a field. All sections but the main one are folded away."""
 
-    section: str = ""
+    section: str = MAIN
     example: str = ""
-    lines: int = 1
+    columns: tuple[str, str] = ("Name", "Value")  # of a mapping
+    suggest: str = ""  # a list in `jobs.suggestions`; for a mapping, "keys,values"
     wide: bool = False
 
 
-class JobSpec(BaseModel):
+def option(
+    title: str,
+    section: str = MAIN,
+    about: str | None = None,
+    *,
+    alias: str | None = None,
+    **shown: Any,
+) -> Any:
+    """Declares a field, inside `Annotated`."""
+    named: dict[str, Any] = {"alias": alias} if alias else {}
+    info = Field(title=title, description=about, **named)
+    info.metadata.append(Shown(section, **shown))
+    return info
+
+
+class Options(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -30,48 +56,37 @@ class JobSpec(BaseModel):
         coerce_numbers_to_str=True,
     )
 
+    def chosen(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as the API spells them."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def refuse(self, field: str, why: str) -> NoReturn:
+        name, dot, rest = field.partition(".")
+        raise Refusal(why, field=f"{type(self).model_fields[name].alias}{dot}{to_camel(rest)}")
+
+    def forbid(self, *fields: str, why: str) -> None:
+        """Refuses any of these fields that was changed, so that none is silently dropped."""
+        for field in fields:
+            if getattr(self, field) != type(self).model_fields[field].get_default():
+                self.refuse(field, why)
+
+
+class JobSpec(Options):
     type: str
-    name: Annotated[values.JobName, Shown(example="resnet-baseline")] = Field(title="Name")
-    namespace: values.Namespace = Field(title="Namespace")
-
-
-class CommandSpec(JobSpec):
-    """A command that runs in a group of equal pods."""
-
-    image: Annotated[values.Image, Shown(example="pytorch/pytorch:latest", wide=True)] = Field(
-        title="Image"
-    )
-    command: Annotated[values.Command, Shown(example="python train.py", lines=4, wide=True)] = (
-        Field(title="Command", description="A shell runs it in each worker, exactly as written.")
-    )
-    gpu_count: values.Count = Field(0, ge=0, le=128, title="GPUs per worker")
-    workers: values.Count = Field(1, ge=1, le=MOST_WORKERS, title="Workers")
-
-    envs: Annotated[dict[values.VariableName, values.Text], Shown("Environment", wide=True)] = (
-        Field(
-            {}, max_length=500, title="Variables", description="Values arrive exactly as written."
-        )
-    )
-    working_dir: Annotated[values.Folder | None, Shown("Environment", "The image's own")] = Field(
-        None, title="Working folder"
-    )
-    shell: Annotated[Literal["sh", "bash"], Shown("Environment")] = Field("sh", title="Shell")
-
-    cpu: Annotated[values.Cores | None, Shown("Resources", "4")] = Field(
-        None, title="CPU cores per worker"
-    )
-    memory: Annotated[values.Bytes | None, Shown("Resources", "16Gi")] = Field(
-        None, title="Memory per worker"
-    )
-    share_memory: Annotated[values.Bytes, Shown("Resources")] = Field(
-        "2Gi", title="Shared memory", description="The size of /dev/shm, which data loaders use."
-    )
-
-    node_selectors: Annotated[
-        dict[values.LabelKey, values.LabelValue], Shown("Placement", wide=True)
-    ] = Field(
-        {},
-        max_length=100,
-        title="Node selectors",
-        description="Labels that a node must have, such as nvidia.com/gpu.product.",
-    )
+    name: Annotated[values.JobName, option("Name", example="resnet-baseline")]
+    namespace: Annotated[values.Namespace, option("Namespace")]
+    labels: Annotated[
+        dict[values.OwnLabelKey, values.LabelValue],
+        option("Labels", METADATA, "For the job and its pods."),
+    ] = {}
+    annotations: Annotated[
+        dict[values.OwnLabelKey, values.Text],
+        option("Annotations", METADATA, "For the job and its pods."),
+    ] = {}
+    model_name: Annotated[
+        values.LabelValue | None, option("Model name", METADATA, "The model that this job trains.")
+    ] = None
+    model_source: Annotated[
+        values.Word | None,
+        option("Model source", METADATA, "Where the job saves it.", example="pvc://models/resnet"),
+    ] = None

@@ -4,11 +4,20 @@ import re
 from typing import Annotated, Any
 
 from django.utils.text import slugify
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 NAME_LIMIT = 49  # Arena's, which leaves room for the suffixes of pod and Service names
 TEXT_LIMIT = 100_000  # Linux refuses an argument or a variable above 128 KiB
+MULTILINE = "multiline"  # marks text that may span lines
 
+# Labels and annotations through which GPUDeck, Arena and Kueue know whose job it is
+RESERVED_KEY = re.compile(
+    r"app|release|createdBy|modelVersion|(.*\.)?(gpudeck\.io|arena\.kubeflow\.org|kueue\.x-k8s\.io)/.*"
+)
+
+_SECONDS_PER = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_SPAN = r"(\d{1,9}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
+_SUBDOMAIN = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
 _LABEL = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _IMAGE = (
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*"
@@ -76,10 +85,51 @@ def _bytes(value: str) -> str:
     return number + (scale or "").upper().replace("K", "k")
 
 
+def _seconds(value: Any) -> Any:
+    """A bare number is seconds already."""
+    text = value.strip().lower() if isinstance(value, str) else ""
+    if not text or text.isdecimal():
+        return value
+    if not re.fullmatch(f"({_SPAN})+", text, re.A):
+        raise ValueError(f"“{value:.50}” is not a length of time, such as 90s, 2h30m or 7d.")
+    return round(sum(float(n) * _SECONDS_PER[unit[0]] for n, unit in re.findall(_SPAN, text, re.A)))
+
+
+def jvm_mebibytes(size: str) -> int:
+    """Spark's sizes are binary whatever their suffix, and mebibytes without one."""
+    found = re.fullmatch(r"(\d{1,9}) ?(?:([kmgt])i?b?)?", size.lower(), re.A)
+    if not found:
+        raise ValueError(f"“{size}” is not a heap size, such as 4g or 512m.")
+    return int(int(found[1]) * 1024 ** ("kmgt".index(found[2] or "m") - 1))
+
+
+def _jvm_memory(value: str) -> str:
+    if value.isdecimal():
+        raise ValueError(f"“{value}” has no unit. Did you mean {value}g?")
+    mebibytes = jvm_mebibytes(value)
+    return f"{mebibytes}m" if mebibytes % 1024 else f"{mebibytes // 1024}g"
+
+
+def _not_reserved(key: str) -> str:
+    if RESERVED_KEY.fullmatch(key):
+        raise ValueError(f"“{key}” is reserved: GPUDeck, Arena or Kueue tell jobs apart by it.")
+    return key
+
+
+def _device(name: str) -> str:
+    if "/" not in name or name == "nvidia.com/gpu":
+        raise ValueError(
+            f"“{name}” has a field of its own, or is not a device such as amd.com/gpu."
+        )
+    return name
+
+
 Word = Annotated[str, StringConstraints(strip_whitespace=True, max_length=512)]
 LowerWord = Annotated[Word, StringConstraints(to_lower=True)]
-Text = Annotated[str, AfterValidator(_verbatim)]
-Count = Annotated[int, BeforeValidator(_not_boolean)]
+Text = Annotated[str, AfterValidator(_verbatim), MULTILINE]
+Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_boolean)]
+Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_not_boolean)]
+Seconds = Annotated[Count, BeforeValidator(_seconds)]
 
 JobName = Annotated[LowerWord, StringConstraints(max_length=NAME_LIMIT), AfterValidator(_job_name)]
 Namespace = Annotated[
@@ -95,10 +145,24 @@ Bytes = Annotated[Word, AfterValidator(_bytes)]
 VariableName = Annotated[
     Word, _matching(r"[A-Za-z_][\w.-]*", "is not a variable name: use letters, digits and _.")
 ]
-LabelKey = Annotated[
-    Word, _matching(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL}", "is not a label key.")
-]
+LabelKey = Annotated[Word, _matching(rf"({_SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
 LabelValue = Annotated[
     Word,
     _matching(rf"({_LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
+]
+OwnLabelKey = Annotated[LabelKey, AfterValidator(_not_reserved)]
+DeviceName = Annotated[LabelKey, AfterValidator(_device)]
+ObjectName = Annotated[LowerWord, _matching(_SUBDOMAIN, "is not a Kubernetes object's name.")]
+Host = Annotated[LowerWord, _matching(_SUBDOMAIN, "is not a host name.")]
+SecretKey = Annotated[Word, _matching(rf"{_SUBDOMAIN}(/[-\w.]+)?", "is not secret or secret/key.")]
+Source = Annotated[Word, _matching(r"[^-\s\0][^\s\0]*", "has a space or starts with a hyphen.")]
+ProcessCount = Annotated[
+    LowerWord, _matching(r"auto|cpu|gpu|[1-9]\d{0,3}", "is not a number, auto, cpu or gpu.")
+]
+JvmMemory = Annotated[Word, AfterValidator(_jvm_memory)]
+DlroverPriority = Annotated[
+    LowerWord, _matching(r"high|low|0?\.\d{1,3}", "is not high, low or a fraction such as 0.5.")
+]
+Uri = Annotated[
+    Word, _matching(r"[a-z][-a-z0-9+.]*://\S+", "is not a URI, such as s3://bucket/path.")
 ]

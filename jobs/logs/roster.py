@@ -52,7 +52,7 @@ def members_of(job: Job) -> list[Member]:
     members = []
     for pod in job.in_rank_order(job.pods):
         rank = str(job.object_kind.member(pod.facts.labels))
-        label = rank if job.object_kind.index_label in pod.facts.labels else pod.name
+        label = rank if pod.facts.labels.keys() & job.object_kind.index_labels else pod.name
         members.append(Member(pod, rank, label, seen[label]))
         seen[label] += 1
     return members

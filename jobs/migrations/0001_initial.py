@@ -177,6 +177,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "warnings",
+                    models.JSONField(
+                        default=dict, help_text="By field, options that may do nothing."
+                    ),
+                ),
+                (
                     "latest",
                     models.TextField(help_text="The object's JSON as last seen in the cluster."),
                 ),

@@ -182,6 +182,30 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Grants",
+            fields=[
+                (
+                    "team",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="teams.team",
+                    ),
+                ),
+                ("rdma", models.BooleanField(default=False)),
+                ("host_paths", models.BooleanField(default=False)),
+                ("host_namespaces", models.BooleanField(default=False)),
+                ("privileged", models.BooleanField(default=False)),
+                ("any_node", models.BooleanField(default=False)),
+                ("priority_classes", models.JSONField(default=list)),
+                ("service_accounts", models.JSONField(default=list)),
+            ],
+            options={
+                "verbose_name_plural": "grants",
+            },
+        ),
+        migrations.CreateModel(
             name="TeamQuota",
             fields=[
                 (
@@ -216,14 +240,6 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="Each sign-in then sets it anew."),
                 ),
                 (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
                     "team",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -231,7 +247,50 @@ class Migration(migrations.Migration):
                         to="teams.team",
                     ),
                 ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
+        ),
+        migrations.CreateModel(
+            name="TeamSecret",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("kind", models.TextField()),
+                ("keys", models.JSONField()),
+                ("uid", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="secrets",
+                        to="teams.team",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
         ),
         migrations.CreateModel(
             name="Token",
@@ -293,5 +352,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("team", "user"), name="one_role_per_team"),
+        ),
+        migrations.AddConstraint(
+            model_name="teamsecret",
+            constraint=models.UniqueConstraint(fields=("team", "name"), name="one_secret_per_name"),
         ),
     ]

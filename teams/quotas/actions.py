@@ -62,7 +62,7 @@ def _store(team: Team, quota: Quota) -> None:
 
 
 def _check_kueue() -> None:
-    if WORKLOADS[0].name not in Source.objects.served_versions():
+    if not Source.objects.filter(name=WORKLOADS[0].name).exclude(version="").exists():
         raise Refusal("Kueue is not installed in this cluster.", field="kueueQueue")
 
 

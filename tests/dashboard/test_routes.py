@@ -68,6 +68,11 @@ GET    /teams/<slug:namespace>/                               in  404 200 200 20
 POST   /teams/<slug:namespace>/                               in  404 403 403 302 302 members
 POST   /teams/<slug:namespace>/members/<str:username>/        in  404 403 403 302 302 role
 POST   /teams/<slug:namespace>/members/<str:username>/remove/ in  404 403 403 302 302
+GET    /teams/<slug:namespace>/guard-rails/                   in  404 200 200 200 200
+POST   /teams/<slug:namespace>/guard-rails/                   in  404 403 403 403 302
+GET    /teams/<slug:namespace>/secrets/                       in  404 200 200 200 200
+POST   /teams/<slug:namespace>/secrets/                       in  404 403 302 302 302 secret
+POST   /teams/<slug:namespace>/secrets/<str:secret>/delete/   in  404 403 302 302 302
 GET    /teams/<slug:namespace>/settings/                      in  404 403 403 403 200
 POST   /teams/<slug:namespace>/settings/                      in  404 403 403 403 302 name
 POST   /teams/<slug:namespace>/delete/                        in  404 403 403 403 302
@@ -76,6 +81,11 @@ POST   /api/v1/teams/                                         401 403 403 403 40
 GET    /api/v1/teams/<slug:namespace>/                        401 404 200 200 200 200
 PATCH  /api/v1/teams/<slug:namespace>/                        401 404 403 403 403 200 name
 DELETE /api/v1/teams/<slug:namespace>/                        401 404 403 403 403 204
+GET    /api/v1/teams/<slug:namespace>/grants/                 401 404 200 200 200 200
+PUT    /api/v1/teams/<slug:namespace>/grants/                 401 404 403 403 403 200 grants
+GET    /api/v1/teams/<slug:namespace>/secrets/                401 404 200 200 200 200
+POST   /api/v1/teams/<slug:namespace>/secrets/                401 404 403 201 201 201 secret
+DELETE /api/v1/teams/<slug:namespace>/secrets/<str:secret>/   401 404 403 204 204 204
 POST   /api/v1/teams/<slug:namespace>/members/                401 404 403 403 200 200 members
 PATCH  /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 200 200 role
 DELETE /api/v1/teams/<slug:namespace>/members/<str:username>/ 401 404 403 403 204 204
@@ -102,6 +112,7 @@ GET    /api/v1/audit/export/                                  401 403 403 403 20
 GET    /jobs/                                                 in  200 200 200 200 200
 GET    /jobs/new/                                             in  200 200 200 200 200
 POST   /jobs/new/                                             in  400 400 302 302 302 spec
+GET    /jobs/new/suggestions/                                 in  200 200 200 200 200
 POST   /jobs/new/retype/                                      in  200 200 200 200 200 spec
 POST   /jobs/new/preview/                                     in  200 200 200 200 200 spec
 GET    /jobs/<uuid:job_id>/                                   in  404 200 200 200 200
@@ -162,6 +173,7 @@ class Props:
             "<int:user_id>": lambda: self.colleague.pk,
             "<slug:namespace>": lambda: self.team.namespace,
             "<str:name>": lambda: NODE,
+            "<str:secret>": lambda: self.secret.name,
             "<str:token>": lambda: sign_in.one_time_path(self.colleague).split("/")[-2],
             "<str:username>": lambda: self.colleague.username,
             "<uuid:id>": lambda: self.job["id"],
@@ -174,6 +186,8 @@ class Props:
         return {
             "anything": lambda: {"email": ""},
             "currency": lambda: {"currency": "USD"},
+            "grants": lambda: {"rdma": False},
+            "secret": lambda: {"name": unique(), "key": "A", "value": "b"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
             "name": lambda: {"name": unique()},
             "no-pods": lambda: {"uids": []},
@@ -189,6 +203,11 @@ class Props:
         user = User.objects.create_user(f"colleague-{unique()}")
         self.team.row.memberships.create(user=user, role=Role.VIEWER)
         return user
+
+    @cached_property
+    def secret(self):
+        facts = {"kind": "token", "keys": [], "uid": "gone", "created_by": self.team.member.user}
+        return self.team.row.secrets.create(name=unique(), **facts)
 
     @cached_property
     def token(self):

@@ -54,7 +54,7 @@ class TestWithTheCrd:
 
         plan = submit.plan(parse_spec({**spec, "namespace": team.namespace}), team.member.user)
 
-        assert [resource.kind for resource, _ in plan.manifests] == ["Job", "Service"]
+        assert [resource.kind for resource, _ in plan.draft.manifests] == ["Job", "Service"]
 
     @pytest.mark.parametrize(
         ("spec", "complaint"),

@@ -6,14 +6,14 @@ from tests.support.waiting import eventually
 def test_a_bad_value_is_marked_at_its_field_and_the_rest_is_kept(team, browse):
     page = browse(team.member, "/jobs/new/")
     page.get_by_label("Name").first.fill("train")
-    page.get_by_label("Image").fill("python:3")
-    page.get_by_label("Command").fill("\necho '</textarea>'\n")
-    page.get_by_text("Environment").click()
+    page.get_by_label("Image", exact=True).fill("python:3")
+    page.get_by_label("Command", exact=True).fill("\necho '</textarea>'\n")
+    page.locator("summary", has_text="Environment").click()
     variables = page.get_by_role("group", name="Variables")
     for row, (name, value) in enumerate([("A", "\none\ntwo"), ("B", '"$x"')]):
         variables.get_by_label("Name").nth(row).fill(name)
         variables.get_by_label("Value").nth(row).fill(value)
-    page.get_by_text("Resources").click()
+    page.locator("summary", has_text="Resources").click()
     page.get_by_label("Memory per worker").fill("16")
     expect(page.locator("#preview")).to_contain_text("Did you mean 16Gi?")
 
@@ -22,7 +22,7 @@ def test_a_bad_value_is_marked_at_its_field_and_the_rest_is_kept(team, browse):
     expect(page.locator("#id_memory_error")).to_contain_text("Did you mean 16Gi?")
     expect(page.get_by_label("Memory per worker")).to_be_focused()
     page.get_by_label("Memory per worker").fill("1gi")
-    page.get_by_label("Type").select_option("Command")
+    page.get_by_label("Type", exact=True).select_option("Command")
     expect(page.locator("#type-hint")).to_contain_text("Any command")
     page.get_by_role("button", name="Submit").dblclick()
     expect(page.get_by_role("heading", name="train")).to_be_visible()

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from cluster.resources import SERVICES
 from jobs import submit
-from jobs.kinds import KINDS, parse_spec
+from jobs.kinds import parse_spec
 from jobs.kinds.batch import JOBS
 from jobs.models import Job
 from tests.support.html import text_of
@@ -38,9 +38,8 @@ def test_the_command_and_variables_arrive_byte_for_byte(team, kube):
     assert json.loads(log_of(kube, team, job)) == [AWKWARD, AWKWARD + "\r\n"]
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.type)
-def test_the_form_and_the_api_give_the_same_manifests(team, kind):
-    spec = fields(team, type=kind.type, workers=2, gpuCount=1, memory="1 GiB", command=AWKWARD)
+def test_the_preview_and_a_dry_run_show_the_same_and_create_nothing(team):
+    spec = fields(team, workers=2, gpuCount=1, memory="1 GiB", command=AWKWARD)
     as_browsers_send = AWKWARD.replace("\n", "\r\n")
     form = {
         **spec,

@@ -3,6 +3,7 @@ from contextlib import contextmanager
 
 import yaml
 
+from cluster.mirrors import registry
 from cluster.models import Source
 from cluster.resources import Resource
 from tests.support.waiting import eventually
@@ -39,6 +40,8 @@ def installed(kube, crd):
     uid = kube.create(CRDS, crd)["metadata"]["uid"]
     try:
         eventually(lambda: Source.objects.get(name=name).state == Source.State.CURRENT)
+        if registry[name].optional_fields:
+            eventually(lambda: Source.objects.get(name=name).schema_url)
         yield
     finally:
         kube.delete(CRDS, "", name, uid=uid)

@@ -167,13 +167,13 @@ def test_an_admin_makes_a_team_a_user_and_a_quota_and_the_user_sees_why_a_job_wa
     def fill_in(job, gpus):
         user.goto("/jobs/new/")
         user.get_by_role("textbox", name="Name").fill(job)
-        user.get_by_label("Image").fill("python:3")
-        user.get_by_label("Command").fill(UNTIL_STOPPED)
-        user.get_by_label("GPUs per worker").fill(str(gpus))
+        user.get_by_label("Image", exact=True).fill("python:3")
+        user.get_by_label("Command", exact=True).fill(UNTIL_STOPPED)
+        user.get_by_label("GPUs per worker", exact=True).fill(str(gpus))
 
     fill_in("first", 8)
     expect(user.locator("#preview")).to_contain_text("It needs 8 GPUs, but the team's quota is 4.")
-    user.get_by_label("GPUs per worker").fill("3")
+    user.get_by_label("GPUs per worker", exact=True).fill("3")
     user.get_by_role("button", name="Submit").click()
     expect(admin.locator("#limits .gauge").first).to_contain_text("3 of 4")
     fill_in("second", 2)

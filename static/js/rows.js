@@ -1,6 +1,6 @@
-// <pair-rows> holds name and value rows, and always ends in an empty one.
+// <form-rows> holds rows of inputs, and always ends in an empty one.
 
-customElements.define("pair-rows", class extends HTMLElement {
+customElements.define("form-rows", class extends HTMLElement {
   constructor() {
     super();
     this.addEventListener("input", () => this.#keepSpareRow());

@@ -1,0 +1,153 @@
+"""The pod template that a spec stands for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cluster.resources import JsonObject
+from jobs.kinds.base import Site, compact, literal
+from jobs.kinds.options import CommandSpec, Role, Toleration
+from jobs.kinds.volumes import code_fetcher, volumes_of
+
+GPU = "nvidia.com/gpu"
+GPU_MODEL = "nvidia.com/gpu.product"
+GPU_MEMORY = "aliyun.com/gpu-mem"
+RDMA = "rdma/hca"
+
+
+class PodField(NamedTuple):
+    """A variable's value that the kubelet takes from the pod itself."""
+
+    path: str
+
+
+class Expanding(NamedTuple):
+    """A variable's value in which `$(NAME)` stands for an earlier variable."""
+
+    text: str
+
+
+Variables = Mapping[str, str | PodField | Expanding]
+
+
+@dataclass(frozen=True)
+class Pod:
+    """What a kind decides about one role's pods."""
+
+    container: str
+    role: Role = field(default_factory=Role)
+    variables: Variables = field(default_factory=dict)
+    trains: bool = True  # a launcher or a parameter server takes none of the job's resources
+    runs_command: bool = True
+    prelude: str = ""  # shell lines to run before the command
+    ports: Mapping[str, int | None] = field(default_factory=dict)
+    gpu_resource: str = GPU
+
+    def template(self, spec: CommandSpec, site: Site) -> JsonObject:
+        requests, limits = self._resources(spec)
+        volumes, mounts = volumes_of(spec)
+        main = {
+            "name": self.container,
+            "image": self.role.image or spec.image,
+            "imagePullPolicy": spec.image_pull_policy,
+            "command": self._command(spec),
+            "workingDir": spec.working_dir,
+            "env": environment(spec.envs, spec.secret_envs, self.variables),
+            "ports": [{"name": n, "containerPort": port} for n, port in self.ports.items() if port],
+            "resources": compact({"requests": requests, "limits": limits}),
+            "securityContext": {"capabilities": {"add": ["IPC_LOCK"]}} if RDMA in limits else None,
+            "volumeMounts": mounts,
+        }
+        pod = {
+            "containers": [compact(main)],
+            "initContainers": code_fetcher(spec),
+            "volumes": volumes,
+            "imagePullSecrets": [{"name": name} for name in spec.image_pull_secrets],
+            **self._placement(spec, has_gpus=self.gpu_resource in limits),
+            **_privileges(spec),
+            "restartPolicy": "Never",
+        }
+        metadata = site.marks(spec)
+        eni = {"k8s.aliyun.com/eni": "true"} if spec.use_eni else {}
+        metadata["annotations"] = {
+            **metadata.get("annotations", {}),
+            **eni,
+            **self.role.annotations,
+        }
+        return {"metadata": compact(metadata), "spec": compact(pod)}
+
+    def _command(self, spec: CommandSpec) -> list[str]:
+        if not (self.runs_command and spec.command):
+            return []
+        before = ["sh", "-c", f'{self.prelude}\nexec "$@"', "sh"] if self.prelude else []
+        return [literal(word) for word in [*before, spec.shell, "-c", spec.command]]
+
+    def _resources(self, spec: CommandSpec) -> tuple[JsonObject, JsonObject]:
+        if spec.gpu_count and spec.gpu_memory:
+            spec.refuse("gpu_memory", "Ask for whole GPUs or for a share of one, not both.")
+        role = self.role
+        amounts: JsonObject = {}
+        if self.trains:
+            amounts = {"cpu": spec.cpu, "memory": spec.memory, self.gpu_resource: spec.gpu_count}
+            amounts |= {GPU_MEMORY: spec.gpu_memory, RDMA: int(spec.enable_rdma), **spec.devices}
+        amounts |= compact(
+            {"cpu": role.cpu, "memory": role.memory, self.gpu_resource: role.gpu_count}
+        )
+        requests = {name: amount for name, amount in amounts.items() if amount}
+        return requests, requests | compact({"cpu": role.cpu_limit, "memory": role.memory_limit})
+
+    def _placement(self, spec: CommandSpec, *, has_gpus: bool) -> JsonObject:
+        selectors = dict(self.role.node_selectors or spec.node_selectors)
+        model = spec.gpu_model if self.trains else None
+        if model and selectors.setdefault(GPU_MODEL, model) != model:
+            spec.refuse("gpu_model", "The node selectors name another model.")
+        tolerations = [_toleration(each) for each in spec.tolerations]
+        if has_gpus:
+            tolerations.append({"key": GPU, "operator": "Exists", "effect": "NoSchedule"})
+        return {
+            "nodeSelector": selectors,
+            "tolerations": tolerations,
+            "priorityClassName": spec.priority_class_name,
+            "schedulerName": spec.scheduler_name,
+        }
+
+
+def environment(
+    texts: Mapping[str, str], secrets: Mapping[str, str], defaults: Variables | None = None
+) -> list[JsonObject]:
+    """The user's own variables win over `defaults`."""
+    sources = {name: _source(value) for name, value in {**(defaults or {}), **texts}.items()}
+    for name, reference in secrets.items():
+        secret, _, key = reference.partition("/")
+        sources[name] = {"valueFrom": {"secretKeyRef": {"name": secret, "key": key or name}}}
+    return [{"name": name, **source} for name, source in sources.items()]
+
+
+def _source(value: str | PodField | Expanding) -> JsonObject:
+    if isinstance(value, PodField):
+        return {"valueFrom": {"fieldRef": {"fieldPath": value.path}}}
+    return {"value": value.text if isinstance(value, Expanding) else literal(value)}
+
+
+def _toleration(toleration: Toleration) -> JsonObject:
+    operator = "Equal" if toleration.value else "Exists"
+    return compact({**toleration.model_dump(), "operator": operator})
+
+
+def _privileges(spec: CommandSpec) -> JsonObject:
+    if spec.use_eni and spec.use_host_network:
+        spec.refuse("use_eni", "A pod has its own ENI or the host's network, not both.")
+    identity = {
+        "runAsNonRoot": spec.is_non_root or None,
+        "runAsUser": spec.run_as_user,
+        "runAsGroup": spec.run_as_group,
+        "supplementalGroups": spec.supplemental_groups,
+    }
+    return {
+        "serviceAccountName": spec.service_account_name,
+        "securityContext": compact(identity),
+        "hostNetwork": spec.use_host_network or None,
+        "dnsPolicy": "ClusterFirstWithHostNet" if spec.use_host_network else None,
+        "hostPID": spec.use_host_pid or None,
+        "hostIPC": spec.use_host_ipc or None,
+    }

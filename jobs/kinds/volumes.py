@@ -1,0 +1,90 @@
+"""What a spec mounts: shared memory, claims, host folders, files and fetched code."""
+
+from pathlib import PurePosixPath
+
+from cluster.resources import CONFIG_MAPS, JsonObject
+from jobs.kinds.base import Manifest, Site, compact, literal
+from jobs.kinds.options import CommandSpec
+
+CODE = "/code"
+
+# The helper keeps the password out of the command line and out of the clone's config.
+_GIT_CREDENTIALS = (
+    'credential.helper=!f() { echo "username=$username"; echo "password=$password"; }; f'
+)
+FETCH_IMAGES = {
+    "git": "alpine/git:2.49.1",
+    "rsync": "instrumentisto/rsync-ssh:alpine3.22",
+    "hdfs": "apache/hadoop:3.4.1",
+}
+
+
+def volumes_of(spec: CommandSpec) -> tuple[list[JsonObject], list[JsonObject]]:
+    """The pod's volumes, and the main container's mounts."""
+    volumes: dict[str, JsonObject] = {}
+    mounts: dict[PurePosixPath, JsonObject] = {}
+
+    def mount(field: str, path: str, name: str, source: JsonObject, **options: str) -> None:
+        if PurePosixPath(path) in mounts or path == "/":
+            spec.refuse(field, f"Something else is already mounted at {path}.")
+        volumes[name] = source
+        mounts[PurePosixPath(path)] = {"name": name, "mountPath": path, **options}
+
+    shared_memory = {"emptyDir": {"medium": "Memory", "sizeLimit": spec.share_memory}}
+    mount("share_memory", "/dev/shm", "shm", shared_memory)
+    if spec.sync_mode:
+        mount(
+            "sync_mode",
+            str(PurePosixPath(spec.working_dir or "/", "code")),
+            "code",
+            {"emptyDir": {}},
+        )
+    for number, (claim, path) in enumerate(spec.dataset.items()):
+        mount("dataset", path, f"data-{number}", {"persistentVolumeClaim": {"claimName": claim}})
+    for number, folder in enumerate(spec.data_dirs):
+        source = {"hostPath": {"path": folder.host_path}}
+        mount("data_dirs", folder.container_path or folder.host_path, f"host-{number}", source)
+    for number, path in enumerate(
+        spec.config_files
+    ):  # one by one, so as to hide nothing beside them
+        source = {"configMap": {"name": f"{spec.name}-files"}}
+        mount("config_files", path, "files", source, subPath=f"file-{number}")
+    return [{"name": name, **source} for name, source in volumes.items()], list(mounts.values())
+
+
+def config_maps(spec: CommandSpec, site: Site) -> list[Manifest]:
+    files = {f"file-{number}": text for number, text in enumerate(spec.config_files.values())}
+    body = CONFIG_MAPS.manifest(site.metadata(spec, f"{spec.name}-files"), data=files)
+    return [Manifest(CONFIG_MAPS, body)] if files else []
+
+
+def code_fetcher(spec: CommandSpec) -> list[JsonObject]:
+    """The init container, if any. No shell reads the source."""
+    if spec.sync_mode != "git":
+        spec.forbid("sync_branch", "sync_secret", why="This is for fetching by git.")
+    if not spec.sync_mode:
+        spec.forbid("sync_source", "sync_image", why="Also choose how to fetch the code.")
+        return []
+    if not spec.sync_source:
+        spec.refuse("sync_source", "Say where the code is.")
+    commands = {
+        "git": _git_clone(spec, spec.sync_source),
+        "rsync": ["rsync", "--archive", "--", spec.sync_source, CODE],
+        "hdfs": ["hdfs", "dfs", "-get", spec.sync_source, CODE],
+    }
+    container = {
+        "name": "fetch-code",
+        "image": spec.sync_image or FETCH_IMAGES[spec.sync_mode],
+        "command": [literal(word) for word in commands[spec.sync_mode]],
+        "envFrom": [{"secretRef": {"name": spec.sync_secret}}] if spec.sync_secret else [],
+        # Under a CPU or memory quota, a container with no figures of its own is refused.
+        "resources": compact({"limits": compact({"cpu": spec.cpu, "memory": spec.memory})}),
+        "volumeMounts": [{"name": "code", "mountPath": CODE}],
+    }
+    return [compact(container)]
+
+
+def _git_clone(spec: CommandSpec, source: str) -> list[str]:
+    credentials = ["-c", _GIT_CREDENTIALS] if spec.sync_secret else []
+    branch = [f"--branch={spec.sync_branch}"] if spec.sync_branch else []
+    return ["git", "-C", CODE, *credentials, "clone", "--depth=1", *branch, "--", source]

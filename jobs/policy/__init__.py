@@ -1,0 +1,76 @@
+"""One policy judges a job's final manifests, whichever way they came."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from cluster.requests import Resources
+from cluster.resources import JsonObject
+from core.errors import NotAllowed
+from jobs.kinds import BY_RESOURCE
+from jobs.kinds.base import Manifest
+from jobs.policy.rules import VISIBLE_DEVICES, Judge
+from teams.models import Grants, TeamSecret, User
+
+DEVICE_WORDS = ("gpu", "mig-")
+# Mappings whose keys are the user's own words, and not fields
+FREE_TEXT = {"annotations", "data", "envvars", "labels", "matchlabels", "nodeselector", "selector"}
+
+
+def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
+    """Withholds from pods what they do not need, and refuses what the team was not granted."""
+    resource, main = manifests[0]
+    kind = BY_RESOURCE[resource.name]
+    for pod_set in kind.pod_sets(main):
+        withhold(pod_set.template, needs_token=pod_set.needs_token)
+    if user.access.is_site_admin:
+        return
+    secrets = TeamSecret.objects.filter(team__namespace=namespace).values_list("name", flat=True)
+    judge = Judge(namespace, Grants.of(namespace), set(secrets))
+    for document in [*(body for _, body in manifests), *kind.implied(main)]:
+        for parent, key, value in _fields(document):
+            if objection := judge.objection(parent, key, value):
+                raise NotAllowed(objection.text, field=objection.field)
+
+
+def withhold(template: JsonObject, *, needs_token: bool = False) -> None:
+    pod = template.get("spec", {})
+    if not needs_token and pod.get("serviceAccountName", pod.get("serviceAccount")) in (
+        None,
+        "default",
+    ):
+        pod.setdefault("automountServiceAccountToken", False)
+    is_given_a_fraction = "gpu-" in str(template.get("metadata", {}).get("annotations", {}).keys())
+    for container in [*pod.get("initContainers", []), *pod.get("containers", [])]:
+        resources = container.get("resources", {})
+        asked = [
+            name
+            for name, amount in msgspec.convert(resources, Resources).amounts().items()
+            if amount
+        ]
+        has_cards = any(word in name for name in asked for word in DEVICE_WORDS)
+        is_told = any(each.get("name") == VISIBLE_DEVICES for each in container.get("env", []))
+        # A CUDA image asks for every card on the node, and gets them if it was allocated none.
+        if not (has_cards or resources.get("claims") or is_given_a_fraction or is_told):
+            container.setdefault("env", []).append({"name": VISIBLE_DEVICES, "value": "void"})
+
+
+def _fields(node: Any) -> Iterator[tuple[JsonObject, str, Any]]:
+    """Every field at any depth, so that no kind has a corner where the rules do not look.
+
+    Names are folded, since an operator written in Go reads `HostPID` as `hostPID`.
+    """
+    if isinstance(node, list):
+        for item in node:
+            yield from _fields(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            name = key.casefold()
+            yield node, name, value
+            if not (name in FREE_TEXT and _is_flat(value)):
+                yield from _fields(value)
+
+
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())

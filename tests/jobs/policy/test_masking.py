@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from cluster.objects import LAST_APPLIED
+from jobs.kinds.batch import JOBS
+from jobs.policy.masking import MASK, masked
+from tests.support.objects import batch_job
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "HF_TOKEN",
+        "WANDB_API_KEY",
+        "AWS_SECRET_ACCESS_KEY",
+        "db_password",
+        "apiKey",
+        "GH_PAT",
+        "SENTRY_DSN",
+    ],
+)
+def test_secret_looking_names_are_masked(name):
+    assert masked({"env": [{"name": name, "value": "x"}], "envs": {name: "x"}}) == {
+        "env": [{"name": name, "value": MASK}],
+        "envs": {name: MASK},
+    }
+
+
+@pytest.mark.parametrize(
+    "name", ["MAX_TOKENS", "TOKENIZERS_PARALLELISM", "PATH", "KEYPOINTS", "AUTHOR"]
+)
+def test_ordinary_names_are_not(name):
+    assert masked({"envs": {name: "x"}}) == {"envs": {name: "x"}}
+
+
+def everything_shown(who, job):
+    paths = ["/jobs/{}/", "/jobs/{}/manifest/", "/api/v1/jobs/{}/", "/api/v1/audit/export/"]
+    return "".join(who.web.get(path.format(job["id"])).text for path in paths)
+
+
+def test_only_the_owner_sees_a_jobs_secret_values(team):
+    envs = {"HF_TOKEN": "hush-1", "DATABASE": "postgres://me:hush-2@db/x", "EPOCHS": "plain-3"}
+    job = team.submit(gpuCount=100, envs=envs)
+
+    own = everything_shown(team.member, job)
+
+    assert all(value in own for value in ("hush-1", "hush-2", "plain-3"))
+    for who in (team.teammate, team.lead, team.admin):
+        shown = everything_shown(who, job)
+        assert "hush" not in shown
+        assert "plain-3" in shown
+
+
+def test_kubectls_copy_of_the_manifest_is_masked_too(team, kube):
+    manifest = batch_job(team.namespace, "applied", suspend=True)
+    manifest["spec"]["template"]["spec"]["containers"][0]["env"] = [
+        {"name": "TOKEN", "value": "hush"}
+    ]
+    manifest["metadata"]["annotations"] = {LAST_APPLIED: json.dumps(manifest)}
+    kube.create(JOBS, manifest)
+
+    assert "hush" not in everything_shown(team.lead, team.lead.find(team.namespace, "applied"))
