@@ -13,8 +13,8 @@ from core.panels import Panel
 from jobs.models import Job, JobQuerySet
 from jobs.queries import JobFilter
 from jobs.status import Status
+from nodes.figures import Figures
 from nodes.metrics import store
-from nodes.metrics.readings import known_mean
 from nodes.resources import gpu_units
 from teams.access import Scope
 from teams.models import User
@@ -111,13 +111,13 @@ class JobPods(OneJobPanel):
         pods = job.in_rank_order(job.pods)
         shown = pods[:MOST_PODS]
         uses = store.of_pods([pod.uid for pod in shown if pod.holds_requests])
-        loads = {uid: known_mean(u.utilization for u in own.values()) for uid, own in uses.items()}
+        figures = {uid: Figures.of(own.values()) for uid, own in uses.items()}
         return {
             "job": job,
             "pods": shown,
             "total": len(pods),
             "gpu_units": gpu_units,
-            "loads": loads,
+            "figures": figures,
         }
 
 

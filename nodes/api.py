@@ -57,6 +57,7 @@ class Usage(Reply):
     gpu_duty_cycle: float | None
     used_gpu_memory: int | None = field(name="usedGPUMemory")
     power: float | None
+    cards_with_xid: int
 
     @classmethod
     def of(cls, f: Figures) -> "Usage":
@@ -66,6 +67,7 @@ class Usage(Reply):
             rounded(f.utilization),
             in_bytes(f.memory),
             rounded(f.power),
+            int(f.with_xid),
         )
 
 

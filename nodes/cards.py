@@ -7,9 +7,8 @@ import msgspec
 
 from nodes import xid
 from nodes.inventory import Card, Holder, Inventory, Slice
-from nodes.metrics.readings import Reading, Use
+from nodes.metrics.readings import BUSY_PERCENT, Reading, Use
 
-BUSY_PERCENT = 5
 NO_READING = Reading()
 
 
@@ -156,18 +155,22 @@ def _seat_the_rest(cards: list[CardState], loose: list[Tenant]) -> list[Tenant]:
 
 
 def _use_of(tenant: Tenant, card: CardState, *, has_unplaced: bool) -> Use | None:
-    reading = card.reading
+    """Power counts only for a whole card, since nothing tells who draws it on a shared one."""
+    reading, part = card.reading, tenant.slice
     if tenant.is_assumed or not card.has_reading:
         return None
+    is_whole = part.share == 1
+    is_alone = all(other.holder is tenant.holder for other in card.tenants)
+    is_alone = is_alone and (is_whole or not has_unplaced)
     own = reading.pods.get(tenant.holder.key)
-    is_alone = all(other.holder is tenant.holder for other in card.tenants) and (
-        tenant.slice.share == 1 or not has_unplaced
-    )
     if reading.partitions:  # without a profile, it takes turns on its partition
-        return own if tenant.slice.profile or is_alone else None
-    if is_alone:
-        return Use(reading.utilization, reading.memory_used, tenant.slice.memory or card.memory)
-    return own and Use(own.utilization, own.memory_used, tenant.slice.memory)
+        own = own if part.profile or is_alone else None
+    elif is_alone:
+        own = Use(reading.utilization, reading.memory_used, card.memory)
+    if not own:
+        return None
+    memory, power = part.memory or own.memory_total, reading.power if is_whole else None
+    return Use(own.utilization, own.memory_used, memory, reading.temperature, power, reading.xid)
 
 
 def _state_of(card: CardState, *, is_open: bool, has_unplaced: bool) -> State:

@@ -1,7 +1,7 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from nodes.metrics.readings import Reading
+from nodes.metrics.readings import BUSY_PERCENT, Use
 
 
 class Figures(NamedTuple):
@@ -20,25 +20,27 @@ class Figures(NamedTuple):
     memory_sum: float = 0
     power_reporting: float = 0
     power_sum: float = 0
+    with_xid: float = 0
 
     @classmethod
     def sum(cls, parts: Iterable["Figures"]) -> "Figures":
         return cls(*map(sum, zip(*parts, strict=True)))
 
     @classmethod
-    def of(cls, readings: list[Reading], busy_from: float, **counts: float) -> "Figures":
+    def of(cls, readings: Collection[Use], **counts: float) -> "Figures":
         loads = [each.utilization for each in readings if each.utilization is not None]
         memory = [each.memory_used for each in readings if each.memory_used is not None]
         power = [each.power for each in readings if each.power is not None]
         return cls(
             **counts,
-            busy_cards=sum(load >= busy_from for load in loads),
+            busy_cards=sum(load >= BUSY_PERCENT for load in loads),
             reporting=len(loads),
             utilization_sum=sum(loads),
             memory_reporting=len(memory),
             memory_sum=sum(memory),
             power_reporting=len(power),
             power_sum=sum(power),
+            with_xid=sum(bool(each.xid) for each in readings),
         )
 
     @property

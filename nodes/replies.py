@@ -9,11 +9,10 @@ from msgspec.structs import asdict, astuple
 from core.rest import Reply
 from nodes.cards import CardState, State
 from nodes.inventory import Count, Holder, NodeType, Topology
+from nodes.metrics.catalog import MEBIBYTE
 from nodes.metrics.readings import Use, known_sum
 from nodes.privacy import Sight
 from nodes.state import NodeState
-
-MEBIBYTE = 2**20
 
 
 def in_bytes(mebibytes: float | None) -> int | None:
@@ -55,21 +54,22 @@ class NodeRow(Reply):
     used_gpus: int | None = field(name="usedGPUs")
     gpu_duty_cycle: float | None
     units: list[Units]
+    xids: list[int]
 
 
 class GpuMetric(Reply):
     gpu_duty_cycle: float | None
     used_gpu_memory: int | None = field(name="usedGPUMemory")
     total_gpu_memory: int | None = field(name="totalGPUMemory")
+    temperature: float | None
+    power: float | None
+    xid: int | None  # the last error's code, however long ago
 
 
 class CardMetric(GpuMetric):
     id: str
     uuid: str
     pod_names: list[str]
-    temperature: float | None
-    power: float | None
-    xid: int | None
 
 
 class Device(Reply):
@@ -149,6 +149,7 @@ def node_row(node: NodeState) -> NodeRow:
         free_gpus=free if node.takes_pods else 0,
         used_gpus=figures.busy,
         gpu_duty_cycle=rounded(figures.utilization),
+        xids=node.xids,
         units=[
             Units(o.resource, o.capacity, o.allocatable, o.allocated, o.spare * node.takes_pods)
             for o in inventory.offers
@@ -183,12 +184,14 @@ def node_detail(
 
 
 def gpu_metrics(uses: dict[int, Use]) -> dict[str, GpuMetric]:
-    return {
-        str(card): GpuMetric(
-            rounded(u.utilization), in_bytes(u.memory_used), in_bytes(u.memory_total)
-        )
-        for card, u in uses.items()
-    }
+    return {str(card): _gpu_metric(use, use.memory_total) for card, use in uses.items()}
+
+
+def _gpu_metric(use: Use, memory_total: float | None) -> GpuMetric:
+    used, total = in_bytes(use.memory_used), in_bytes(memory_total)
+    return GpuMetric(
+        rounded(use.utilization), used, total, use.temperature, rounded(use.power), use.xid
+    )
 
 
 def _device(card: CardState) -> Device:
@@ -209,18 +212,12 @@ def _device(card: CardState) -> Device:
 
 
 def _card_metric(card: CardState, sight: Sight) -> CardMetric:
-    reading = card.reading
     holders = (sight.holder(each.holder) for each in card.tenants if not each.is_assumed)
     return CardMetric(
-        gpu_duty_cycle=rounded(reading.utilization),
-        used_gpu_memory=in_bytes(reading.memory_used),
-        total_gpu_memory=in_bytes(card.memory),
+        **asdict(_gpu_metric(card.reading, card.memory)),
         id=str(card.card.index),
         uuid=card.uuid,
         pod_names=list(dict.fromkeys(each.key if each.uid else each.name for each in holders)),
-        temperature=reading.temperature,
-        power=rounded(reading.power),
-        xid=reading.xid,
     )
 
 

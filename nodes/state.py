@@ -3,7 +3,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
-from nodes.cards import BUSY_PERCENT, CardState, Tenant, lay_out
+from nodes.cards import CardState, Tenant, lay_out
 from nodes.facts import NodeFacts
 from nodes.figures import Figures
 from nodes.inventory import Count, Holder, Inventory, NodeType
@@ -95,7 +95,6 @@ class NodeState:
             return Figures(uncounted_nodes=1)
         return Figures.of(
             [card.reading for card in self.cards],
-            BUSY_PERCENT,
             total=len(inventory.cards),
             allocated=inventory.allocated,
             unhealthy=inventory.unhealthy,
@@ -105,16 +104,14 @@ class NodeState:
 
     @cached_property
     def holdings(self) -> list[tuple[Holder, Figures]]:
-        """Power counts only for whole cards, since nothing tells who draws it on a shared one."""
-        own = defaultdict(list)
-        for card in self.cards:
-            for tenant in card.tenants:
-                if use := tenant.use:
-                    power = card.reading.power if tenant.slice.share == 1 else None
-                    reading = Reading(use.utilization, use.memory_used, power=power)
-                    own[tenant.holder.uid].append(reading)
-        holders = self.inventory.holders if self.is_counted else []
-        return [(h, Figures.of(own[h.uid], BUSY_PERCENT, allocated=h.gpus)) for h in holders]
+        return [
+            (holder, Figures.of(self.uses.get(holder.uid, {}).values(), allocated=holder.gpus))
+            for holder in (self.inventory.holders if self.is_counted else [])
+        ]
+
+    @property
+    def xids(self) -> list[int]:
+        return sorted({reading.xid for reading in self.readings if reading.xid})
 
     @cached_property
     def room(self) -> Room:

@@ -32,23 +32,24 @@ class Metric(NamedTuple):
     scale: float = 1
 
 
-MIB, BYTES = 2**20, 2**40  # the ceilings: a tebibyte
+MEBIBYTE = 2**20
+MOST_MIB, MOST_BYTES = 2**20, 2**40
 HOTTEST, MOST_WATTS = 150, 5000
 
 _DCGM = {
     "DCGM_FI_DEV_GPU_UTIL": Metric(Measure.UTILIZATION, 100),
     "DCGM_FI_PROF_GR_ENGINE_ACTIVE": Metric(Measure.ACTIVITY, 1, 100),
-    "DCGM_FI_DEV_FB_USED": Metric(Measure.USED, MIB),
-    "DCGM_FI_DEV_FB_FREE": Metric(Measure.FREE, MIB),
-    "DCGM_FI_DEV_FB_RESERVED": Metric(Measure.RESERVED, MIB),
+    "DCGM_FI_DEV_FB_USED": Metric(Measure.USED, MOST_MIB),
+    "DCGM_FI_DEV_FB_FREE": Metric(Measure.FREE, MOST_MIB),
+    "DCGM_FI_DEV_FB_RESERVED": Metric(Measure.RESERVED, MOST_MIB),
     "DCGM_FI_DEV_GPU_TEMP": Metric(Measure.TEMPERATURE, HOTTEST),
     "DCGM_FI_DEV_POWER_USAGE": Metric(Measure.POWER, MOST_WATTS),
     "DCGM_FI_DEV_XID_ERRORS": Metric(Measure.XID, 1000),
 }
 _AMD = {
     "gpu_gfx_activity": Metric(Measure.UTILIZATION, 100),
-    "gpu_used_vram": Metric(Measure.USED, MIB),
-    "gpu_total_vram": Metric(Measure.TOTAL, MIB),
+    "gpu_used_vram": Metric(Measure.USED, MOST_MIB),
+    "gpu_total_vram": Metric(Measure.TOTAL, MOST_MIB),
     "gpu_junction_temperature": Metric(Measure.TEMPERATURE, HOTTEST),
     "gpu_edge_temperature": Metric(Measure.TEMPERATURE, HOTTEST),
     "gpu_power_usage": Metric(Measure.POWER, MOST_WATTS),
@@ -61,11 +62,11 @@ METRICS = {
     **_AMD,
     **{f"amd_{name}": metric for name, metric in _AMD.items()},
     "nvidia_gpu_duty_cycle": Metric(Measure.UTILIZATION, 100),
-    "nvidia_gpu_memory_used_bytes": Metric(Measure.USED, BYTES, 1 / MIB),
-    "nvidia_gpu_memory_total_bytes": Metric(Measure.TOTAL, BYTES, 1 / MIB),
+    "nvidia_gpu_memory_used_bytes": Metric(Measure.USED, MOST_BYTES, 1 / MEBIBYTE),
+    "nvidia_gpu_memory_total_bytes": Metric(Measure.TOTAL, MOST_BYTES, 1 / MEBIBYTE),
     "nvidia_gpu_temperature_celsius": Metric(Measure.TEMPERATURE, HOTTEST),
     "nvidia_gpu_power_usage_milliwatts": Metric(Measure.POWER, MOST_WATTS * 1000, 1 / 1000),
-    "hami_vgpu_memory_used_bytes": Metric(Measure.USED_BY_POD, BYTES, 1 / MIB),
+    "hami_vgpu_memory_used_bytes": Metric(Measure.USED_BY_POD, MOST_BYTES, 1 / MEBIBYTE),
 }
 
 HOST_LABELS = ("node", "kubernetes_node", "node_name", "Hostname", "hostname")

@@ -10,24 +10,25 @@ from nodes.metrics.catalog import METRICS, Labels, Measure
 
 Values = dict[Measure, float]
 
+BUSY_PERCENT = 5
 CARD_WIDE = {Measure.UTILIZATION, Measure.TEMPERATURE, Measure.POWER, Measure.XID, Measure.HEALTH}
 
 
 class Use(Record, array_like=True):
-    """In percent and MiB. None is unknown."""
+    """In percent, MiB, °C and W. None is unknown."""
 
     utilization: float | None = None
     memory_used: float | None = None
     memory_total: float | None = None
+    temperature: float | None = None
+    power: float | None = None
+    xid: int | None = None
 
 
 class Reading(Use):
     index: int | None = None
     uuid: str = ""
     model: str = ""
-    temperature: float | None = None
-    power: float | None = None
-    xid: int | None = None
     healthy: bool | None = None
     partitions: int = 0
     pods: dict[str, Use | None] = {}  # those that the exporter names, with their own use if known

@@ -41,6 +41,32 @@ def test_the_list_has_every_type_and_follows_its_links(team):
     } == expected
 
 
+def test_the_largest_job_that_is_said_to_fit_runs(team):
+    def largest():
+        models = team.member.api.get("fleet/").json()["models"]
+        return next(
+            (each for each in models if "A100" in each["model"] and each["freeCards"] == 16), None
+        )
+
+    supply = eventually(largest)
+    job = team.submit(
+        workers=supply["workers"],
+        gpuCount=supply["gpuCount"],
+        nodeSelectors={"nvidia.com/gpu.family": "ampere"},
+        command="sleep 600",
+    )
+
+    team.member.wait_for(job, status="RUNNING", allocatedGPUs=16)
+    held = eventually(
+        lambda: [
+            t for t in team.member.api.get("fleet/").json()["teams"] if t["usage"]["usedGPUs"] == 16
+        ]
+    )
+    assert [(each["team"], each["usage"]["allocatedGPUs"]) for each in held] == [
+        (team.namespace, 16)
+    ]
+
+
 def test_filters(team):
     assert names(team.viewer, type="Topology") == ["v100-topology-01"]
     assert names(team.viewer, q=" A100 ", pool="training") == ["a100-01", "a100-02"]

@@ -41,6 +41,19 @@ def test_the_exporter_tells_which_card_a_pod_holds_but_never_holds_one():
     assert {uid: list(cards) for uid, cards in state.uses.items()} == {"a": [2], "b": [3]}
 
 
+def test_a_pod_has_its_cards_heat_and_errors_and_the_power_only_of_a_whole_one():
+    ours = {"namespace": "research", "pod": "a"}
+    figures = {"DEV_GPU_TEMP": 70, "DEV_POWER_USAGE": 300, "DEV_XID_ERRORS": 31}
+    metrics = "".join(dcgm(name, 0, value, **ours) for name, value in figures.items())
+
+    whole, part = (
+        state_of(n, pod("a", {GPU: 1}), metrics=metrics).uses["a"][0] for n in (FOUR, SLICED)
+    )
+
+    assert (whole.temperature, whole.power, whole.xid) == (70, 300, 31)
+    assert (part.temperature, part.power, part.xid) == (70, None, 31)
+
+
 def test_a_card_that_is_only_assumed_lends_its_holder_no_readings():
     state = state_of(FOUR, pod("a", {GPU: 1}), metrics=util(0, 70))
 

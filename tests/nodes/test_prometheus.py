@@ -1,12 +1,15 @@
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from django.db import transaction
+from kubernetes.client import Configuration
 
 from cluster import prometheus
 from cluster.errors import ClusterError
+from cluster.gateway import Kubernetes
 from cluster.notices import Notices
 from cluster.prometheus import Direct, equals, one_of
 from cluster.resources import SERVICES
@@ -93,6 +96,18 @@ def test_a_service_is_found_by_its_labels(team, apply):
     assert root == f"/api/v1/namespaces/{team.namespace}/services/prom:9090/proxy"
     with pytest.raises(ClusterError, match="no endpoints available"):
         prometheus.Proxied(root).query("up", Labels)
+
+
+def test_a_query_passes_through_the_api_server_unchanged_and_needs_no_write(monkeypatch):
+    seen, promql = [], selector(["up"], one_of("pod", ["a+b&c=%20 é"]))
+    with serving(lambda request: seen.append(request) or EMPTY) as address:
+        cluster = Kubernetes(Configuration(f"http://{address}"), read_only=True)
+        monkeypatch.setattr(prometheus, "kubernetes", lambda: cluster)
+        prometheus.Proxied("/services/prom:9090/proxy").query(promql, Labels)
+
+    sent = urlsplit(seen[0].path)
+    assert sent.path == "/services/prom:9090/proxy/api/v1/query"
+    assert parse_qs(sent.query) == {"query": [promql]}
 
 
 @pytest.mark.parametrize(
