@@ -30,9 +30,10 @@ IDLE = "echo 0 > /tmp/gpu-utilization; echo 'waiting for input'; sleep infinity"
 LONG = {"command": dedent(TRAIN), "envs": {"STEPS": 1_000_000, "SECONDS_PER_STEP": 5}}
 SHORT = {"command": dedent(TRAIN), "envs": {"STEPS": 20, "SECONDS_PER_STEP": 0.2}}
 
+# The example that queues waits for its owner's limit, so that it holds up no one's first job.
 QUOTAS = {
-    "example-vision": Quota(gpus=12),
-    "example-language": Quota.model_validate({"gpus": 32, "gpusPerUser": 24}),
+    "example-vision": {"gpus": 40, "gpusByUser": {"example-vision-user": 12}},
+    "example-language": {"gpus": 64},
 }
 JOBS_BY_TEAM = {
     "example-vision": [
@@ -60,7 +61,8 @@ def create() -> None:
             MemberInput(username=researcher.username),
             MemberInput(username=admin.username, role="admin"),
         ]
-        teams.create(admin, TeamInput(name=name, members=members, quota=QUOTAS[name]))
+        quota = Quota.model_validate(QUOTAS[name])
+        teams.create(admin, TeamInput(name=name, members=members, quota=quota))
         for spec in specs:
             common = {"type": "pytorchjob", "namespace": name, "image": "python:3.12"}
             submit(parse_spec(common | spec), researcher)

@@ -52,6 +52,7 @@ class UsageChartsView(APIView):
         found = [known.get(str(day)) for day in days]
         lines = [
             Line("Allocated", [usage.allocated if usage else None for usage in found]),
+            Line("Measured", [usage.measured if usage else None for usage in found]),
             Line("Used", [usage.used if usage else None for usage in found]),
         ]
         return Response(

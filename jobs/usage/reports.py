@@ -100,8 +100,9 @@ class Usage(Reply):
         return None if self.used is None else 100 * self.used / self.measured
 
     @property
-    def coverage(self) -> float:
-        return 100 * self.measured / self.allocated
+    def coverage(self) -> int:
+        """In percent, rounded down so that 100 means all."""
+        return int(100 * self.measured / self.allocated + NEGLIGIBLE)
 
     @property
     def is_partly_priced(self) -> bool:

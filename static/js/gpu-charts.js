@@ -1,5 +1,5 @@
 // Charts that share one time range, cursor and zoom. The range is remembered from page to page.
-// With `daily`, the address holds the period, and each value is a bar for one UTC day.
+// With `daily`, the address holds the period, and each value is a bar for one UTC day, in front of the previous line's.
 
 import uPlot from "../vendor/uplot-1.6.32/uPlot.esm.js";
 import { colourOf } from "./palette.js";
@@ -42,6 +42,10 @@ class GpuCharts extends HTMLElement {
     return this.hasAttribute("daily");
   }
 
+  #colour(n) {
+    return this.#isDaily ? `layer-${n}` : `series-${n % COLOURS}`;
+  }
+
   async #load() {
     clearTimeout(this.#timer);
     const load = ++this.#loads;
@@ -73,11 +77,11 @@ class GpuCharts extends HTMLElement {
     this.querySelector(".plots").replaceChildren(...frames);
     this.#plots = charts.map((chart, n) => {
       const names = shareKey ? labels : chart.lines.map((line) => line.label);
-      const colours = chart.lines.map((line) => `series-${names.indexOf(line.label) % COLOURS}`);
+      const colours = chart.lines.map((line) => this.#colour(names.indexOf(line.label)));
       if (!shareKey) frames[n].firstChild.append(...names.map((name, line) => keyed(colours[line], name)));
       return this.#plot(chart, colours, frames[n].appendChild(element("div", "plot")));
     });
-    const key = shareKey ? labels.map((label, n) => keyed(`series-${n % COLOURS}`, label)) : [];
+    const key = shareKey ? labels.map((label, n) => keyed(this.#colour(n), label)) : [];
     this.querySelector(".plot-key").replaceChildren(...key);
     this.#fit();
   }
