@@ -1,6 +1,7 @@
 """From a spec to the manifests that this cluster would get."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
@@ -8,6 +9,8 @@ from django.conf import settings
 from cluster.models import Source
 from core.errors import Refusal
 from jobs import kinds
+from jobs.importing import building
+from jobs.importing.spec import ManifestSpec
 from jobs.kinds.base import Manifest, Site
 from jobs.kinds.spec import JobSpec
 from jobs.launch import JOB_ID_LABEL
@@ -35,8 +38,18 @@ def current_site(job_id: UUID = PREVIEW_ID) -> Site:
     )
 
 
+def restore(stored: Mapping[str, Any]) -> JobSpec:
+    """The opposite of `JobSpec.chosen`, whether the job came as options or as manifests."""
+    return (
+        ManifestSpec.model_validate(stored) if "manifests" in stored else kinds.parse_spec(stored)
+    )
+
+
 def draft(spec: JobSpec, job_id: UUID) -> Draft:
     site = current_site(job_id)
+    if isinstance(spec, ManifestSpec):
+        manifests = building.build(spec, site)
+        return Draft(manifests, {}, missing_operator(manifests[0], site))
     manifests = kinds.build(spec, site)
     notes = kinds.notes(kinds.WITH_FORMS[spec.type], site)
     warnings = {field: note for field, note in notes.items() if kinds.is_set(spec, field)}

@@ -1,6 +1,6 @@
 """The one way in: every route to a new job ends in `submit`."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from typing import NamedTuple
 from uuid import UUID, uuid4
@@ -14,6 +14,7 @@ from jobs import drafts, kinds, launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.line import Fate, Outlook
 from jobs.drafts import PREVIEW_ID, Draft
+from jobs.importing.spec import ManifestSpec, well_formed
 from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
@@ -43,6 +44,11 @@ def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
     """What submitting would create. It calls nothing and changes nothing."""
     if not user.access.may_submit_to(spec.namespace):
         raise NotAllowed(f"You may not submit jobs to {spec.namespace}.", field="namespace")
+    with well_formed("manifest") if isinstance(spec, ManifestSpec) else nullcontext():
+        return _plan(spec, user, job_id)
+
+
+def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     draft = drafts.draft(spec, job_id)
     manifests = draft.manifests
     policy.enforce(manifests, user, spec.namespace)

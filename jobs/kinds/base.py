@@ -114,6 +114,13 @@ class Kind(ABC):
         """What the object does to pods in words of its own, put in Kubernetes' for the policy."""
         return ()
 
+    def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
+        """Where labels and annotations go so that the object's pods get them."""
+        return [each.template.setdefault("metadata", {}) for each in self.pod_sets(body)]
+
+    def forget_generated(self, body: JsonObject) -> None:  # noqa: B027 - most have nothing
+        """Removes from a copy of an object what ties it to the original."""
+
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []
         for role, replicas, template, _ in self.pod_sets(body):

@@ -82,6 +82,11 @@ class PlainJob(FormKind[PlainJobSpec]):
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         return [pod_set("worker", body["spec"])]
 
+    def forget_generated(self, body: JsonObject) -> None:
+        # A selector of the author's choosing could also adopt the pods of another job.
+        for field in ("selector", "manualSelector"):
+            body["spec"].pop(field, None)
+
     def progress(self, body: JsonObject) -> Report:
         status = body.get("status", {})
         is_backing_off = status.get("failed") and not status.get("active")

@@ -122,6 +122,9 @@ class Dlrover(FormKind[DlroverSpec]):
             for name, role in body["spec"]["replicaSpecs"].items()
         ]
 
+    def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
+        return [] if site.lacks(ELASTIC_JOBS, POD_LABELS) else super().pod_metadata(body, site)
+
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         yield {"serviceAccountName": MASTER_ACCOUNT}
         for role in body["spec"]["replicaSpecs"].values():

@@ -19,9 +19,10 @@ from jobs.kinds.spec import (
 )
 
 MOST_WORKERS = 2048
+MOST_GPUS = 128  # of one pod
 
 PodCount = Annotated[values.Count, Field(le=MOST_WORKERS)]
-GpuCount = Annotated[values.Count, Field(le=128)]
+GpuCount = Annotated[values.Count, Field(le=MOST_GPUS)]
 
 Image = Annotated[values.Image, option("Image", example="pytorch/pytorch:latest", wide=True)]
 Gpus = Annotated[GpuCount, option("GPUs per worker")]

@@ -128,6 +128,9 @@ class Spark(FormKind[SparkSpec]):
             PodSet("executor", executors, _as_template(spec, spec["executor"])),
         ]
 
+    def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
+        return [body["spec"]["driver"], body["spec"]["executor"]]
+
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         spec = body["spec"]
         for name in spec.get("sparkConf", {}):

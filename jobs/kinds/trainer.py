@@ -112,5 +112,8 @@ class TrainJob(JobSet, FormKind[TrainJobSpec]):
         container = {"resources": trainer.get("resourcesPerNode", {})}
         return [PodSet("node", trainer.get("numNodes", 1), {"spec": {"containers": [container]}})]
 
+    def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
+        return []  # the runtime holds the template
+
     def progress(self, body: JsonObject) -> Report:
         return replace(super().progress(body), fewest_pods=None)

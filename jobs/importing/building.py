@@ -1,0 +1,61 @@
+"""From imported objects to the manifests of one particular job."""
+
+from cluster.resources import SERVICES, JsonObject
+from core.errors import Refusal
+from jobs import kinds
+from jobs.importing.renaming import mappings_in, rename
+from jobs.importing.spec import ManifestSpec
+from jobs.kinds.base import Manifest, Site
+from jobs.kinds.options import MOST_GPUS, MOST_WORKERS
+from jobs.status import Report
+
+MOST_PODS = 4 * MOST_WORKERS  # no form has more roles that can be counted
+ASSIGNED_TO_SERVICES = ("clusterIP", "clusterIPs")
+
+
+def build(spec: ManifestSpec, site: Site) -> list[Manifest]:
+    manifests = spec.objects()
+    rename(manifests, spec.name)
+    resource, main = manifests[0]
+    kind = kinds.BY_RESOURCE[resource.name]
+    kind.forget_generated(main)
+    _check_size(kind.report(main))
+    of_pods = kind.pod_metadata(main, site)
+    for _, body in manifests:
+        body["metadata"]["namespace"] = spec.namespace
+    for metadata in [*(body["metadata"] for _, body in manifests), *of_pods]:
+        for part, marks in site.marks(spec).items():
+            metadata.setdefault(part, {}).update(marks)
+    for mapping in mappings_in([body for _, body in manifests]):
+        if "matchLabels" in mapping:  # a copy of one of our jobs selects the original's pods
+            _replace_present(mapping["matchLabels"], site.labels)
+    for resource, body in manifests:
+        if resource == SERVICES:
+            _confine(body["spec"], site.labels if of_pods else {})
+    return manifests
+
+
+def _replace_present(selector: JsonObject, labels: dict[str, str]) -> None:
+    selector.update({key: value for key, value in labels.items() if key in selector})
+
+
+def _confine(service: JsonObject, labels: dict[str, str]) -> None:
+    """A job's Service leads to that job's pods, and to nobody else's."""
+    if not labels:
+        raise Refusal("This kind of job cannot come with a Service: its pods cannot be labelled.")
+    service.setdefault("selector", {}).update(labels)
+    if service.get("clusterIP") != "None":
+        for field in ASSIGNED_TO_SERVICES:
+            service.pop(field, None)
+
+
+def _check_size(report: Report) -> None:
+    for group in report.groups:
+        if not 0 <= group.count <= MOST_WORKERS:
+            allowed = f"A role may have 0 to {MOST_WORKERS:,}."
+            raise Refusal(f"The role {group.role} has {group.count:,} pods. {allowed}")
+        for name, amount in group.requests.items():
+            if amount < 0 or (name.endswith("/gpu") and amount > MOST_GPUS):
+                raise Refusal(f"No pod can have {amount:g} of {name}, as {group.role} asks.")
+    if sum(group.count for group in report.groups) > MOST_PODS:
+        raise Refusal(f"A job may have at most {MOST_PODS:,} pods.")

@@ -1,0 +1,61 @@
+"""Leaves of a submitted object what its author may decide. The rest is ours, or the server's."""
+
+import math
+import re
+from typing import Any
+
+from cluster.objects import LAST_APPLIED
+from cluster.resources import JsonObject
+from core.errors import Refusal
+
+DEEPEST = 40
+
+# Whose job it is, where it queues, and what controllers have noted on it
+NOT_THE_AUTHORS = re.compile(
+    r"gpudeck\.io/.*-id|arena\.kubeflow\.org/(uid|username|console-user)|modelVersion"
+    r"|(.*\.)?kueue\.x-k8s\.io/.*|(batch\.kubernetes\.io/)?(controller-uid|job-name)"
+    rf"|batch\.kubernetes\.io/job-tracking|{re.escape(LAST_APPLIED)}"
+)
+SET_BY_SERVER = {
+    *("uid", "resourceversion", "generation", "selflink", "managedfields", "namespace"),
+    *("creationtimestamp", "deletiontimestamp", "deletiongraceperiodseconds"),
+    *("ownerreferences", "finalizers"),
+}
+
+
+def cleaned(body: JsonObject) -> JsonObject:
+    """A copy that is plain JSON, with no nulls."""
+    copy: JsonObject = _copy(body, [])
+    copy.pop("status", None)
+    return copy
+
+
+def _copy(node: Any, path: list[str]) -> Any:
+    if len(path) > DEEPEST:
+        raise Refusal(f"A manifest may nest {DEEPEST} levels deep, and this one nests deeper.")
+    if isinstance(node, list):
+        return [_copy(item, [*path, str(index)]) for index, item in enumerate(node)]
+    if not isinstance(node, dict):
+        return _scalar(node, path)
+    within = path[-1].casefold() if path else ""
+    return {
+        _scalar(key, path): _copy(value, [*path, key])
+        for key, value in node.items()
+        if value is not None and not _is_discarded(within, key)
+    }
+
+
+def _is_discarded(within: str, key: str) -> bool:
+    if within == "metadata":
+        return key.casefold() in SET_BY_SERVER
+    return within in ("labels", "annotations") and bool(NOT_THE_AUTHORS.fullmatch(key))
+
+
+def _scalar(value: Any, path: list[str]) -> Any:
+    if isinstance(value, str):
+        is_fine = not re.search("[\0\ud800-\udfff]", value)
+    else:
+        is_fine = isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)
+    if not is_fine:
+        raise Refusal(f"{'.'.join(path):.200} holds {value!a:.50}, which Kubernetes cannot store.")
+    return value

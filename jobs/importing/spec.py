@@ -1,0 +1,91 @@
+"""A job that came as manifests. It is submitted, stored and submitted again like any spec."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import pydantic
+
+from cluster.resources import CONFIG_MAPS, SERVICES, JsonObject, Resource
+from core.errors import Refusal
+from core.validation import problems_by_field
+from jobs import kinds
+from jobs.importing.cleaning import cleaned
+from jobs.kinds import gang, values
+from jobs.kinds.base import Manifest
+from jobs.kinds.spec import JobSpec
+
+COMPANIONS = (CONFIG_MAPS, SERVICES, gang.VOLCANO_GROUPS, gang.COSCHEDULING_GROUPS)
+JOB_RESOURCES = [resource for kind in kinds.KINDS for resource in kind.resources]
+MOST_OBJECTS = 20
+
+
+class ManifestSpec(JobSpec):
+    name: Annotated[values.ObjectName, pydantic.StringConstraints(max_length=63)]
+    manifests: list[JsonObject]
+
+    def objects(self) -> list[Manifest]:
+        """Fresh copies, the job's own first, under the names that they came with."""
+        return _sorted(self.manifests)
+
+
+def from_objects(bodies: Sequence[Any], namespace: str) -> ManifestSpec:
+    objects = _sorted(bodies)
+    resource, main = objects[0]
+    with well_formed(resource.kind):
+        metadata = main["metadata"]
+        if prefix := metadata.pop("generateName", None):
+            metadata.setdefault("name", f"{prefix:.44}{secrets.token_hex(3)[:5]}")
+        given = {
+            "type": kinds.type_of(resource.name, metadata.get("labels", {})),
+            "name": metadata["name"],
+            "namespace": namespace,
+            "manifests": [body for _, body in objects],
+        }
+    try:
+        return ManifestSpec.model_validate(given)
+    except pydantic.ValidationError as error:
+        field, problems = next(iter(problems_by_field(error).items()))
+        raise Refusal(f"The job's {field}: {problems[0]}") from error
+
+
+@contextmanager
+def well_formed(kind: str) -> Iterator[None]:
+    """Kinds read their objects trustingly. Inside this, a wrong shape is the author's mistake."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else f"{error!s:.200}"
+        if isinstance(error, AttributeError | TypeError):
+            cause = f"a field holds the wrong sort of value ({cause})"
+        raise Refusal(f"This {kind} is malformed: {cause}.") from error
+
+
+def _sorted(bodies: Sequence[Any]) -> list[Manifest]:
+    if len(bodies) > MOST_OBJECTS:
+        raise Refusal(f"A job may come with {MOST_OBJECTS} objects, and these are {len(bodies)}.")
+    objects = [Manifest(_resource_of(body), cleaned(body)) for body in bodies]
+    jobs = [each for each in objects if each.resource in JOB_RESOURCES]
+    if len(jobs) != 1:
+        found = f"{len(jobs)} jobs" if jobs else "no job"
+        raise Refusal(f"These manifests hold {found}. Import one job at a time.")
+    return jobs + [each for each in objects if each.resource in COMPANIONS]
+
+
+def _resource_of(body: Any) -> Resource:
+    if not (isinstance(body, dict) and body.get("apiVersion") and body.get("kind")):
+        raise Refusal("This is not a Kubernetes object: it needs an apiVersion and a kind.")
+    kind, version = body["kind"], body["apiVersion"]
+    known = [each for each in (*JOB_RESOURCES, *COMPANIONS) if each.kind == kind]
+    if not known:
+        names = ", ".join(dict.fromkeys(each.kind for each in JOB_RESOURCES))
+        raise Refusal(
+            f"The kind {kind!s:.50} cannot be imported. Give one job ({names}), "
+            "with its ConfigMaps, Services and PodGroups if it has any."
+        )
+    for resource in known:
+        if resource.api_version == version:
+            return resource
+    versions = " or ".join(dict.fromkeys(each.api_version for each in known))
+    raise Refusal(f"{kind} must be {versions}, and this one is {version!s:.50}.")
