@@ -49,7 +49,9 @@ class Kubernetes:
                 config.load_kube_config(path, context or None, configuration, persist_config=False)
             else:
                 config.load_incluster_config(configuration)
-        except (config.ConfigException, yaml.YAMLError, OSError, TypeError, ValueError) as error:
+        except (TypeError, AttributeError) as error:  # how the client meets YAML of another shape
+            raise ClusterError(f"{path} is not a kubeconfig.") from error
+        except (config.ConfigException, yaml.YAMLError, OSError, ValueError) as error:
             source = f"the kubeconfig {path}" if path else "in-cluster credentials"
             raise ClusterError(f"Cannot use {source}: {' '.join(str(error).split())}") from error
         return cls(configuration, read_only=read_only)
