@@ -12,6 +12,7 @@ from cluster.resources import JsonObject, Resource
 from jobs import kinds
 from jobs.admission.limits import Models, Pods
 from jobs.admission.models import Demand, Wish
+from jobs.kinds import tensorboard
 from jobs.kinds.base import Manifest
 from nodes import fleet
 from nodes.state import NodeState
@@ -24,6 +25,7 @@ MODEL_LABEL_WORDS = ("product", "accelerator", "gpu-name")
 
 def demand_of(manifest: Manifest) -> Demand:
     pod_sets = kinds.BY_RESOURCE[manifest.resource.name].pod_sets(manifest.body)
+    pod_sets += tensorboard.pods_beside(manifest.body)
     return Demand(
         [
             Wish(each.role, int(each.replicas), msgspec.convert(spec, PodSpec))

@@ -5,7 +5,7 @@ from typing import Any
 
 from cluster.resources import JsonObject
 from core.errors import Refusal
-from jobs.kinds import gang
+from jobs.kinds import gang, tensorboard
 from jobs.kinds.base import FormKind, Kind, Manifest, Site
 from jobs.kinds.batch import PlainJob
 from jobs.kinds.dlrover import Dlrover
@@ -72,6 +72,7 @@ def build(spec: JobSpec, site: Site) -> list[Manifest]:
     if isinstance(spec, CommandSpec):
         resource, body = manifests[0]
         manifests += config_maps(spec, site)
+        manifests += tensorboard.attach(spec, site, BY_RESOURCE[resource.name], manifests[0])
         if spec.gang:
             manifests += gang.join(spec, site, BY_RESOURCE[resource.name].pod_sets(body))
         if spec.enable_queue:

@@ -13,6 +13,7 @@ from jobs.kinds.spec import (
     PLACEMENT,
     PRIVILEGES,
     RESOURCES,
+    TENSORBOARD,
     JobSpec,
     Options,
     option,
@@ -151,6 +152,17 @@ class CommandSpec(JobSpec):
         values.ObjectName | None, option("Git credentials", CODE, suggest="git-secrets")
     ] = None
     sync_image: Annotated[values.Image | None, option("Image that fetches", CODE)] = None
+
+    use_tensorboard: Annotated[bool, option("Start it beside the job", TENSORBOARD, wide=True)] = (
+        False
+    )
+    training_logdir: Annotated[
+        values.Folder,
+        option("Log folder", TENSORBOARD, "Unless it is on a volume, its logs end with the job."),
+    ] = "/training_logs"
+    tensorboard_image: Annotated[
+        values.Image | None, option("Image that has it", TENSORBOARD, example="The job's")
+    ] = None
 
     node_selectors: NodeSelectors = {}
     tolerations: Annotated[
