@@ -239,7 +239,7 @@ def _instance(node: NodeState, holder: Holder, sight: Sight) -> NodeInstance:
         request_gpus=rounded(holder.gpus) if node.is_counted else None,
         request_gpu_memory=rounded(sum(each.memory or 0 for each in holder.slices) / 1024),
         request_gpu_core=sum(each.cores or 0 for each in holder.slices),
-        allocation=list(memory),
+        allocation=[str(card) for card in node.cards_of(holder)],
         visible_gpus=[str(card) for card in shown.visible_cards],
         gpu_memory_allocation={card: amount for card, amount in memory.items() if amount},
         gpu_core_allocation={card: amount for card, amount in cores.items() if amount},

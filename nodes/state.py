@@ -78,6 +78,14 @@ class NodeState:
     def unplaced(self) -> list[Tenant]:
         return self._layout[1]
 
+    def cards_of(self, holder: Holder) -> list[int]:
+        """Those that it is known to be on."""
+        return [
+            card.card.index
+            for card in self.cards
+            if any(tenant.holder is holder and not tenant.is_assumed for tenant in card.tenants)
+        ]
+
     @cached_property
     def uses(self) -> dict[str, dict[int, Use]]:
         """Each pod's own use, by its UID and then by card."""

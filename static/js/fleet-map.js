@@ -79,6 +79,7 @@ class FleetMap extends HTMLElement {
     this.#link.tabIndex = -1;
     this.#resizes.observe(this);
     addEventListener("themechange", this.#draw);
+    document.fonts.ready.then(this.#draw);
     this.onpointermove = this.onpointerdown = (event) => this.#hover(this.#cardAt(event), event);
     this.onpointerleave = () => this.#hover();
   }
