@@ -26,6 +26,7 @@ app.conf.beat_schedule = dict(
         _every(settings.METRICS_POLL_SECONDS, "nodes.tasks.poll_metrics"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.advance_lines"),
         _every(3 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.repair_quotas"),
+        _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.start_schedules"),
         _every(settings.USAGE_SECONDS, "jobs.tasks.count_usage"),
     ]
 )

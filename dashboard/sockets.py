@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.urls import re_path
 
 import jobs.admission.views
+import jobs.schedules.panels
 import jobs.sockets
 import nodes.sockets
 from core.panels import Panel
@@ -39,6 +40,7 @@ routes = [
     PanelConsumer.at("ws/"),
     OverviewConsumer.at("ws/overview/"),
     *jobs.sockets.routes,
+    *jobs.schedules.panels.routes,
     *nodes.sockets.routes,
     *jobs.admission.views.sockets,
 ]

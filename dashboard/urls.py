@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 import jobs.admission.views
 import jobs.api
+import jobs.schedules.api
 import jobs.usage.api
 import jobs.usage.views
 import nodes.api
@@ -15,6 +16,7 @@ from dashboard import drain, errors, views
 api = [
     path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
     *jobs.api.urlpatterns,
+    *jobs.schedules.api.urlpatterns,
     *nodes.api.urlpatterns,
     *jobs.admission.views.api,
     *jobs.usage.api.urlpatterns,
@@ -24,6 +26,7 @@ api = [
 urlpatterns = [
     path("", views.overview, name="overview"),
     path("jobs/", include("jobs.urls")),
+    path("schedules/", include("jobs.schedules.views")),
     path("nodes/", include("nodes.urls")),
     path("nodes/<str:name>/drain/", drain.drain, name="drain"),
     path("", include("teams.urls")),

@@ -12,6 +12,7 @@ class JobsConfig(AppConfig):
         from jobs.kinds import BY_RESOURCE, gang, trainer
         from jobs.logs import evictions  # noqa: F401 - it follows drains
         from jobs.mirror import JobMirror, PartMirror
+        from jobs.schedules.crons import CronMirror
         from jobs.suggestions import CLAIMS
         from jobs.usage import intervals  # noqa: F401 - it follows pods
         from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS
@@ -23,6 +24,7 @@ class JobsConfig(AppConfig):
         for resource in (RESOURCE_QUOTAS, LIMIT_RANGES, PRIORITY_CLASSES):
             register(TermsMirror(resource))
         register(WorkloadMirror())
+        register(CronMirror())
         pod_groups = (gang.VOLCANO_GROUPS, gang.COSCHEDULING_GROUPS)
         for resource in (CLAIMS, trainer.CLUSTER_RUNTIMES, trainer.RUNTIMES, *pod_groups):
             register(ObjectMirror(resource))

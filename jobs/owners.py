@@ -7,7 +7,6 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models.functions import MD5
 from django.dispatch import receiver
 
 from cluster.objects import Metadata
@@ -29,13 +28,17 @@ def _uid(name: str) -> str:
     return name and hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
 
 
+def users_by_arena_uid() -> dict[str, User]:
+    named = User.objects.filter(kubernetes_name__gt="").only("username", "kubernetes_name")
+    return {_uid(user.kubernetes_name): user for user in named}
+
+
 def link(jobs: Iterable[Job]) -> None:
     """Sets the owners of jobs that are about to be saved."""
     if ownerless := [job for job in jobs if job.arena_uid and not job.owner_id]:
-        named = User.objects.filter(kubernetes_name__gt="")
-        user_ids = dict(named.values_list(MD5("kubernetes_name"), "pk"))
+        users = users_by_arena_uid()
         for job in ownerless:
-            job.owner_id = user_ids.get(job.arena_uid)
+            job.owner = users.get(job.arena_uid)
 
 
 @receiver(kubernetes_name_changed)

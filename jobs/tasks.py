@@ -11,12 +11,15 @@ from cluster.errors import ClusterError, Unreachable
 from cluster.models import Owner, Source
 from cluster.namespaces import namespace_names
 from cluster.resources import PODS
+from core import background
 from core.errors import Refusal
 from jobs import launch, progress
 from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
 from jobs.models import Intent, Job
+from jobs.schedules import running
+from jobs.schedules.models import Schedule
 from jobs.status import Status
 from jobs.usage import counting
 from teams.models import TeamQuota
@@ -60,6 +63,21 @@ def repair_quotas() -> None:
             raise
         except Refusal as refusal:
             logger.warning("Could not write the quota of %s: %s", namespace, refusal)
+
+
+@shared_task
+def start_schedules() -> None:
+    if settings.READ_ONLY:
+        return
+    running.settle_interrupted()
+    for schedule_id in running.due():
+        background.soon("jobs.tasks.run_schedule", str(schedule_id))
+
+
+@shared_task
+def run_schedule(schedule_id: str) -> None:
+    for schedule in Schedule.objects.filter(pk=schedule_id):
+        running.run_if_due(schedule)
 
 
 @shared_task

@@ -19,6 +19,7 @@ from jobs.kinds.spec import JobSpec
 from jobs.manifests import as_yaml, manifests_of
 from jobs.models import Job
 from jobs.panels import JobList, JobListQuery, job_panels
+from jobs.schedules import actions as schedules
 from jobs.suggestions import suggestions_for
 from teams.models import User
 from teams.requests import PageRequest
@@ -49,8 +50,11 @@ def manifest(request: PageRequest, job_id: UUID) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: PageRequest) -> HttpResponse:
     form = _spec_form(request)
-    if form.is_valid():
+    timing = form.timing
+    if form.is_valid() and (not timing.is_wanted or timing.is_valid()):
         try:
+            if timing.is_wanted:
+                return redirect(schedules.create(request.user, form.options, timing.options))
             return redirect(_submit_once(form.options, request.user))
         except Refusal as refusal:
             form.refuse(refusal)
@@ -61,7 +65,8 @@ def new(request: PageRequest) -> HttpResponse:
 def retype(request: PageRequest) -> HttpResponse:
     """The form of another kind, with what was typed so far and no complaints yet."""
     typed = _spec_form(request)
-    form = SpecForm(typed.kind, request.user, initial=typed.entries())
+    entries = {**typed.entries(), "timing": typed.timing.entries()}
+    form = SpecForm(typed.kind, request.user, initial=entries)
     return render(request, "jobs/new.html", {"form": form})
 
 

@@ -230,6 +230,76 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("namespace", models.TextField()),
+                ("name", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("spec", models.JSONField(help_text="What each run submits.")),
+                ("terms", models.JSONField(help_text="Its `Timing`.")),
+                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "last_number",
+                    models.IntegerField(default=0, help_text="In the name of its latest job."),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "outcome",
+                    models.TextField(
+                        choices=[
+                            ("STARTING", "Starting"),
+                            ("SUBMITTED", "Submitted"),
+                            ("SKIPPED", "Skipped"),
+                            ("REFUSED", "Refused"),
+                        ],
+                        default="STARTING",
+                    ),
+                ),
+                ("note", models.TextField()),
+                ("job_name", models.TextField()),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "schedule",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="jobs.schedule",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Tally",
             fields=[
                 (
@@ -375,6 +445,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="logpart",
             constraint=models.UniqueConstraint(fields=("run", "number"), name="one_log_part"),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.UniqueConstraint(
+                fields=("namespace", "name"), name="one_schedule_per_name"
+            ),
         ),
         migrations.AddConstraint(
             model_name="tally",

@@ -10,6 +10,7 @@ from websockets.sync.client import connect
 
 import sandbox.fleet
 from dashboard import sockets
+from jobs.schedules.models import Schedule
 from teams import sign_in, tokens
 from teams.access import Role
 from teams.inputs import TokenInput
@@ -130,6 +131,27 @@ WS     /ws/jobs/                                              403 101 101 101 10
 WS     /ws/jobs/<uuid:job_id>/                                403 403 101 101 101 101
 WS     /ws/jobs/<uuid:job_id>/logs/                           403 403 101 101 101 101
 
+GET    /schedules/                                            in  200 200 200 200 200
+POST   /schedules/foretell/                                   in  200 200 200 200 200
+GET    /schedules/time-zones/                                 in  200 200 200 200 200
+GET    /schedules/<uuid:schedule_id>/                         in  404 200 200 200 200
+GET    /schedules/<uuid:schedule_id>/edit/                    in  404 403 200 403 403
+POST   /schedules/<uuid:schedule_id>/edit/                    in  404 403 400 403 403
+POST   /schedules/<uuid:schedule_id>/suspend/                 in  404 403 302 302 302
+POST   /schedules/<uuid:schedule_id>/resume/                  in  404 403 302 302 302
+POST   /schedules/<uuid:schedule_id>/run/                     in  404 403 302 302 302
+POST   /schedules/<uuid:schedule_id>/delete/                  in  404 403 302 302 302
+GET    /api/v1/schedules/                                     401 200 200 200 200 200
+POST   /api/v1/schedules/                                     401 403 403 201 201 201 schedule
+GET    /api/v1/schedules/<uuid:schedule_id>/                  401 404 200 200 200 200
+PUT    /api/v1/schedules/<uuid:schedule_id>/                  401 404 403 200 403 403 schedule
+DELETE /api/v1/schedules/<uuid:schedule_id>/                  401 404 403 204 204 204
+POST   /api/v1/schedules/<uuid:schedule_id>/suspend/          401 404 403 204 204 204
+POST   /api/v1/schedules/<uuid:schedule_id>/resume/           401 404 403 204 204 204
+POST   /api/v1/schedules/<uuid:schedule_id>/run/              401 404 403 200 200 200
+WS     /ws/schedules/                                         403 101 101 101 101 101
+WS     /ws/schedules/<uuid:schedule_id>/                      403 403 101 101 101 101
+
 GET    /nodes/                                                in  200 200 200 200 200
 GET    /nodes/<str:name>/                                     in  200 200 200 200 200
 GET    /nodes/<str:name>/cards/<int:position>/                in  200 200 200 200 200
@@ -177,6 +199,7 @@ class Props:
             "<str:token>": lambda: sign_in.one_time_path(self.colleague).split("/")[-2],
             "<str:username>": lambda: self.colleague.username,
             "<uuid:id>": lambda: self.job["id"],
+            "<uuid:schedule_id>": lambda: self.schedule.pk,
             "<uuid:job_id>": lambda: self.job["id"],
         }
         return re.sub(r"<.+?>", lambda placeholder: str(values[placeholder[0]]()), route)
@@ -192,6 +215,7 @@ class Props:
             "name": lambda: {"name": unique()},
             "no-pods": lambda: {"uids": []},
             "role": lambda: {"role": "member"},
+            "schedule": lambda: {"schedule": "@yearly", "job": self.body("spec")},
             "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
             "text": lambda: {"text": "not a matrix"},
             "token": lambda: {"name": "walk", "days": 1},
@@ -203,6 +227,14 @@ class Props:
         user = User.objects.create_user(f"colleague-{unique()}")
         self.team.row.memberships.create(user=user, role=Role.VIEWER)
         return user
+
+    @cached_property
+    def schedule(self):
+        spec = self.body("spec")
+        facts = {"name": spec["name"], "spec": spec, "terms": {"schedule": "@yearly"}}
+        return Schedule.objects.create(
+            namespace=self.team.namespace, owner=self.team.member.user, **facts
+        )
 
     @cached_property
     def secret(self):
