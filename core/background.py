@@ -2,24 +2,42 @@
 
 import logging
 from functools import cache, partial
+from typing import Any
 
 from celery import Celery
+from celery.signals import task_prerun
 from django.conf import settings
+from django.core.cache import caches
 from django.db import transaction
+
+PREFIX = "soon/"
+LOST_AFTER_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
 
 def soon(task: str, *arguments: str) -> None:
-    """Starts a task once the transaction commits. It may get lost, so a timer must back it up."""
+    """Starts a task once the transaction commits, unless the same call already waits to start.
+
+    It may get lost, so a timer must back it up.
+    """
     transaction.on_commit(partial(_send, task, arguments))
 
 
 def _send(task: str, arguments: tuple[str, ...]) -> None:
+    call = PREFIX + "/".join([task, *arguments])
     try:
-        _sender(settings.REDIS_URL).send_task(task, arguments, retry=False, ignore_result=True)
+        if caches["default"].add(call, True, LOST_AFTER_SECONDS):
+            sender = _sender(settings.REDIS_URL)
+            sender.send_task(task, arguments, task_id=call, retry=False, ignore_result=True)
     except Exception as error:
         logger.warning("Could not start %s: %r", task, error)
+
+
+@task_prerun.connect
+def _make_way_for_the_next(task_id: str, **_: Any) -> None:
+    if task_id.startswith(PREFIX):
+        caches["default"].delete(task_id)
 
 
 @cache

@@ -16,7 +16,7 @@ JOB_ID_LABEL = "gpudeck.io/job-id"
 
 
 def create_objects(job: Job) -> Job:
-    main, *others = _manifests(job)
+    main, *others = planned_for(job)
     created = _create(job, main)
     # Through this, deleting the job with kubectl removes the rest too.
     owner = {
@@ -52,13 +52,13 @@ def remove_objects(job: Job) -> None:
             resource = registry[job.resource].resource_at(version)
             cluster.delete(resource, job.namespace, job.name, uid=job.uid)
     # The garbage collector would get there too, but a job of the same name may come at once.
-    for manifest in _manifests(job):
+    for manifest in planned_for(job):
         if found := _find(job, manifest):
             metadata = found["metadata"]
             cluster.delete(manifest.resource, job.namespace, metadata["name"], uid=metadata["uid"])
 
 
-def _manifests(job: Job) -> list[Manifest]:
+def planned_for(job: Job) -> list[Manifest]:
     return [Manifest(Resource(**resource), body) for resource, body in job.definition.manifests]
 
 

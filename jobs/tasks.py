@@ -13,7 +13,7 @@ from cluster.namespaces import namespace_names
 from cluster.resources import PODS
 from core import background
 from core.errors import Refusal
-from jobs import launch, progress
+from jobs import launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
@@ -102,6 +102,8 @@ def _create(job: Job) -> None:
             current.intent = Intent.NONE
         return
     try:
+        if job.owner and not (job.uid or job.report.queue):  # grants may have gone while it waited
+            policy.enforce(launch.planned_for(job), job.owner, job.namespace)
         launch.create_objects(job)
     except Unreachable:
         raise

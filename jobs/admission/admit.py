@@ -92,13 +92,16 @@ def advance(namespace: str) -> list[Job]:
     with locked(namespace):
         # A job that is being stopped has left the line by the time we get its row.
         rows = Job.objects.filter(pk__in=Reservation.objects.waiting(namespace).values("job"))
-        jobs = {job.pk: job for job in rows.select_for_update().order_by("pk")}
-        changed = []
-        for applicant, outlook in Line(Ledger(namespace)).walk(waiting_in(namespace)):
-            job = jobs[applicant.job_id]
-            if outlook.fate == Fate.STARTS or outlook.reason != job.report.reason:
-                _follow(job, outlook)
-                changed.append(job)
+        reasons = dict(rows.select_for_update().order_by("pk").values_list("pk", "reason"))
+        news = {
+            applicant.job_id: outlook
+            for applicant, outlook in Line(Ledger(namespace)).walk(waiting_in(namespace))
+            if outlook.reason != reasons[applicant.job_id]
+        }
+        jobs = Job.objects.in_bulk(news)
+        changed = [jobs[job_id] for job_id in news]
+        for job in changed:
+            _follow(job, news[job.pk])
         admitted = [job for job in changed if job.intent == Intent.CREATE]
         Reservation.objects.filter(job__in=admitted).update(granted_at=timezone.now())
         progress.save(changed)

@@ -16,6 +16,7 @@ Models = frozenset[frozenset[str]] | None  # each as its words; None for any mod
 COMPUTE_UNITS = {
     "cpu": ("cores", 1),
     "memory": ("GiB of memory", 1 / GIB),
+    "storage": ("GiB of storage", 1 / GIB),
     "ephemeral-storage": ("GiB of storage", 1 / GIB),
 }
 

@@ -15,6 +15,7 @@ from jobs.admission.models import Demand, Reservation
 from teams.models import User
 
 NEW_JOB = UUID(int=0)
+EXACT_PLACES = 100  # or each step of a long line would rewrite all its jobs
 ROUNDING = 1e-6  # tenths of a core do not add up exactly
 
 
@@ -31,6 +32,8 @@ class Outlook(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if self.place > EXACT_PLACES:
+            return f"About number {round(self.place, -2):,} in line for quota."
         if self.fate == Fate.WAITS:
             return f"Number {self.place} in line. {self.why}"
         return f"It cannot start. {self.why}" if self.why else ""

@@ -27,17 +27,23 @@ BATCH_SIZE = 2000
 
 def count() -> None:
     """Does nothing while the mirror is behind: it catches up later, knowing what happened."""
-    is_listing = Source.objects.filter(state=Source.State.LISTING).exclude(started_at=None).exists()
-    if is_listing or not Source.objects.is_current(PODS.name):
+    now = timezone.now()
+    watched = Source.objects.exclude(started_at=None).in_bulk()
+    pods = watched.get(PODS.name)
+    is_listing = any(source.state == Source.State.LISTING for source in watched.values())
+    if is_listing or not (pods and pods.started_at and pods.is_current):
         return
     previous = Books.get().counted_until
+    if previous and previous >= now:
+        return
+    if not previous or previous < pods.started_at:
+        intervals.record_listed()
     current = fleet.current()
     holders = {h.uid: h for node in current.by_name.values() for h in node.inventory.holders}
     # Some stacks hand out GPUs without any request, so only the node tells who holds them.
     running = Allocation.objects.filter(is_counted=False).values_list("pk", flat=True)
     intervals.record(Pod.objects.active().filter(uid__in=holders.keys() - set(running)))
 
-    now = timezone.now()
     allocations = list(Allocation.objects.filter(is_counted=False, started_at__lte=now))
     journal = Journal()
     since = {a.pk: previous if a.account_id and previous else a.started_at for a in allocations}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -31,15 +32,22 @@ def record(pods: Iterable[Pod]) -> None:
     Allocation.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def close(ended: dict[str, Pod]) -> None:
+def record_listed() -> None:
+    """For the pods that the watcher passed over to finish its listing sooner."""
+    bound = Pod.objects.present().exclude(node_name="")
+    missed = list(bound.filter(~Exists(Allocation.objects.filter(pk=OuterRef("pk")))))
+    record(pod for pod in missed if gpu_units(pod.facts.requests))
+
+
+def close(ended: dict[str, Pod], source: Source) -> None:
+    # A pod that vanished while we were away held its GPUs for sure only until we left.
+    last_look = timezone.now() if source.is_current else source.confirmed_at or timezone.now()
     rows = list(Allocation.objects.filter(pk__in=ended, ended_at=None))
-    if rows:
-        last_look = _last_look()
-        for row in rows:
-            pod = ended[row.pod_uid]
-            end = _reported_end(pod) or min(last_look, pod.facts.killed_by or last_look)
-            row.ended_at = max(end, row.started_at)
-        Allocation.objects.bulk_update(rows, ["ended_at"])
+    for row in rows:
+        pod = ended[row.pod_uid]
+        end = _reported_end(pod) or min(last_look, pod.facts.killed_by or last_look)
+        row.ended_at = max(end, row.started_at)
+    Allocation.objects.bulk_update(rows, ["ended_at"])
 
 
 def _reported_end(pod: Pod) -> datetime | None:
@@ -47,14 +55,12 @@ def _reported_end(pod: Pod) -> datetime | None:
     return end and min(end, timezone.now())  # a node's clock may be wrong
 
 
-def _last_look() -> datetime:
-    """A pod that vanished while we were away held its GPUs for sure only until we left."""
-    source, now = Source.objects.get(name=PODS.name), timezone.now()
-    return now if source.is_current else source.confirmed_at or now
-
-
 @receiver(pods_changed)
 def _follow_pods(pods: list[Pod], **_: Any) -> None:
-    bound = [pod for pod in pods if pod.node_name]
-    close({pod.uid: pod for pod in bound if not pod.is_active})
+    if not (bound := [pod for pod in pods if pod.node_name]):
+        return
+    source = Source.objects.get(name=PODS.name)
+    close({pod.uid: pod for pod in bound if not pod.is_active}, source)
+    if source.state == Source.State.LISTING:
+        bound = [pod for pod in bound if pod.deleted_at]
     record(pod for pod in bound if gpu_units(pod.facts.requests))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import repeat
+from operator import sub
 from typing import Annotated, Any, Literal, Self
 
 from django.db.models import Case, F, FloatField, Q, QuerySet, Sum, Value, When
@@ -86,13 +88,14 @@ class Usage(Reply):
         allocated, measured, used, priced, cost = figures
         if measured > allocated:  # a pod turned out to have ended before its last reading
             measured, used = allocated, used * allocated / measured
+        is_measured, is_priced = measured > NEGLIGIBLE, priced > NEGLIGIBLE
         return cls(
             key=str(key),
-            allocated=round(allocated, 6),
-            measured=round(measured, 6),
-            used=round(used, 6) if measured > NEGLIGIBLE else None,
-            priced=round(priced, 6),
-            cost=round(cost, 6) if priced > NEGLIGIBLE else None,
+            allocated=_tidy(allocated),
+            measured=_tidy(measured),
+            used=_tidy(used) if is_measured else None,
+            priced=_tidy(priced),
+            cost=_tidy(cost) if is_priced else None,
         )
 
     @property
@@ -107,6 +110,10 @@ class Usage(Reply):
     @property
     def is_partly_priced(self) -> bool:
         return self.allocated - self.priced > 10 * NEGLIGIBLE
+
+
+def _tidy(number: float) -> float:
+    return round(number * 1e6) / 1e6  # much faster than `round` with digits
 
 
 @dataclass
@@ -134,9 +141,7 @@ class UsageReport:
             return self.days[::-1]
         opening = {key: sums for key, *sums in self._sums_before(self.query.first)}
         changes = (
-            (key, *(a - b for a, b in zip(sums, opening[key], strict=True)))
-            if key in opening
-            else (key, *sums)
+            (key, *map(sub, sums, opening.get(key, repeat(0))))
             for key, *sums in self._sums_before(self.query.last + DAY)
         )
         rows = (Usage.of(*row) for row in changes if row[1] > NEGLIGIBLE)

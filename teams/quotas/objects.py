@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cluster.errors import NotFound
+from cluster.errors import Conflict, NotFound
 from cluster.gateway import kubernetes
 from cluster.models import StoredObject
 from cluster.requests import Quantity, Resources, amount
@@ -99,7 +99,10 @@ def _put(resource: Resource, namespace: str, spec: JsonObject | None) -> None:
     except NotFound:
         if spec:
             metadata = {"name": NAME, "namespace": namespace, "labels": LABELS}
-            cluster.create(resource, resource.manifest(metadata, spec=spec))
+            try:
+                cluster.create(resource, resource.manifest(metadata, spec=spec))
+            except Conflict:  # Celery's repair was quicker
+                _put(resource, namespace, spec)
         return
     if not _is_ours(found):
         if spec:

@@ -4,20 +4,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from cluster.resources import NAMESPACES
 from jobs.kinds.batch import JOBS
 from teams.models import User
 from tests.support.html import text_of
+from tests.support.isolation import isolate
 from tests.support.objects import batch_job
 from tests.support.people import assert_closes, receive_until, unique
-from tests.support.waiting import eventually
-
-
-def isolate(kube, team, value="true"):
-    labels = {"arena.kubeflow.org/isolate-user": value}
-    kube.patch(NAMESPACES, "", team.namespace, {"metadata": {"labels": labels}})
-    path = f"teams/{team.namespace}/"
-    eventually(lambda: team.lead.api.get(path).json()["isIsolated"] == bool(value))
 
 
 @pytest.fixture

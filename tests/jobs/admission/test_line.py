@@ -13,7 +13,7 @@ from jobs import submit
 from jobs.admission import admit
 from jobs.admission.demand import PRIORITY_CLASSES
 from jobs.kinds import parse_spec
-from jobs.kinds.batch import JOBS, PlainJob
+from jobs.kinds.batch import JOBS
 from jobs.models import Job
 from jobs.usage.models import Allocation
 from launcher import loopback
@@ -102,24 +102,20 @@ def test_a_small_job_does_not_pass_a_large_one_but_a_job_without_gpus_does(team)
     team.member.wait_for(small, status="PENDING")
 
 
-def test_priority_comes_before_age(team, kube, monkeypatch):
+def test_priority_comes_before_age(team, kube):
     set_quota(team, gpus=1)
     urgent = create_mirrored(kube, PRIORITY_CLASSES, {"name": unique()}, value=100)["metadata"]
     holder, older = team.submit(gpuCount=1, **NOWHERE), team.submit(gpuCount=1, **NOWHERE)
-    build = PlainJob.build
 
-    def build_urgently(*arguments):
-        manifests = build(*arguments)
-        manifests[0].body["spec"]["template"]["spec"]["priorityClassName"] = urgent["name"]
-        return manifests
+    newer = team.admin.submit(
+        team.namespace, gpuCount=1, priorityClassName=urgent["name"], **NOWHERE
+    )
 
-    monkeypatch.setattr(PlainJob, "build", build_urgently)
-    newer = submit.submit(parse_spec({**older["spec"], "name": "urgent"}), team.admin.user)
     eventually(lambda: team.member.job(older)["reason"].startswith("Number 2 in line"))
 
     stop(team.member, holder)
 
-    team.member.wait_for({"id": newer.pk}, status="PENDING")
+    team.member.wait_for(newer, status="PENDING")
     assert team.member.job(older)["status"] == "QUEUING"
 
 
@@ -174,6 +170,23 @@ def test_the_jobs_of_someone_who_has_left_do_not_start(team):
     assert team.lead.api.delete(f"jobs/{orphan['id']}/").status_code == 204
 
 
+def test_a_job_whose_grant_went_while_it_waited_fails_and_frees_its_quota(team, kube):
+    set_quota(team, gpus=1)
+    urgent = create_mirrored(kube, PRIORITY_CLASSES, {"name": unique()}, value=1)["metadata"][
+        "name"
+    ]
+    grants = f"teams/{team.namespace}/grants/"
+    team.admin.api.put(grants, json={"priorityClasses": [urgent]}).raise_for_status()
+    holder, plain = team.submit(gpuCount=1, **NOWHERE), team.submit(gpuCount=1, **NOWHERE)
+    favoured = team.submit(gpuCount=1, priorityClassName=urgent)
+
+    team.admin.api.put(grants, json={"priorityClasses": []}).raise_for_status()
+    stop(team.member, holder)
+
+    assert urgent in team.member.wait_for(favoured, status="FAILED", uuid=None)["reason"]
+    team.member.wait_for(plain, status="PENDING")
+
+
 def test_pods_made_elsewhere_count_until_they_have_ended(team, kube):
     set_quota(team, gpus=4)
     theirs = batch_job(team.namespace, "theirs", "trap '' TERM; sleep 600", gpus=3)
@@ -196,7 +209,7 @@ def test_a_job_may_grow_only_into_free_quota_and_gives_it_back_if_that_fails(tea
 
     def with_workers(workers):
         spec = parse_spec({**job.definition.spec, "workers": workers})
-        return submit.plan(spec, job.owner).manifests[0]
+        return submit.plan(spec, job.owner).draft.manifests[0]
 
     def in_use():
         return team.member.api.get(f"teams/{team.namespace}/quota/").json()["limits"][0]["used"]

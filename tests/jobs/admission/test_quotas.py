@@ -8,6 +8,7 @@ from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
 from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS
 from tests.conftest import SERVICE_ACCOUNTS
+from tests.support.isolation import isolate
 from tests.support.objects import batch_job, names_in
 from tests.support.people import receive_until, unique
 from tests.support.quotas import (
@@ -126,8 +127,8 @@ def test_a_quota_that_makes_no_sense_is_refused_with_the_cause(team):
         assert (response.status_code, cause in response.json()["detail"]) == (400, True), cause
 
 
-def test_in_an_isolated_team_the_page_names_no_teammate_or_their_job(team):
-    type(team.row).objects.filter(pk=team.row.pk).update(is_isolated=True)
+def test_in_an_isolated_team_the_page_names_no_teammate_or_their_job(team, kube):
+    isolate(kube, team)
     set_quota(team, gpus=1)
     theirs = [team.teammate.submit(team.namespace, gpuCount=1, **NOWHERE) for _ in range(2)]
     socket = team.member.socket(f"/ws/teams/{team.namespace}/quota/")

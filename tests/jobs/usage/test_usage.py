@@ -11,10 +11,11 @@ from cluster.models import Pod, Source
 from cluster.pod_facts import PodFacts
 from cluster.resources import PODS
 from cluster.signals import pods_changed
-from jobs.usage import tallies
+from jobs.usage import intervals, tallies
 from jobs.usage.models import Allocation
 from jobs.usage.tallies import Hours, Journal
 from tests.support.html import text_of
+from tests.support.isolation import isolate
 from tests.support.people import unique
 from tests.support.quotas import UNTIL_STOPPED
 from tests.support.waiting import eventually
@@ -69,6 +70,19 @@ def test_a_pod_that_vanished_while_we_were_away_counts_only_until_we_left(stack)
         transaction.set_rollback(True)
 
 
+def test_pods_that_a_listing_brought_are_counted_from_their_own_times(team):
+    job = team.member.wait_for(team.submit(gpuCount=1), status="SUCCEEDED")
+    pod = Pod.objects.get(job_id=job["id"])
+
+    with transaction.atomic():
+        Allocation.objects.filter(pk=pod.uid).delete()
+        intervals.record_listed()
+
+        found = Allocation.objects.get(pk=pod.uid)
+        assert (found.started_at, found.ended_at) == (pod.facts.bound_at, pod.facts.finished_at)
+        transaction.set_rollback(True)
+
+
 def test_any_period_adds_up_alike_by_team_user_model_and_day(team):
     book(team, team.member, "Alpha", "2020-01-31T12:00", 24, Hours(2))
     book(team, team.member, "Alpha", "2019-12-31T18:00", 12, Hours(1))  # arrives late
@@ -102,8 +116,8 @@ def test_hours_without_readings_are_unknown_and_not_idle(team):
     assert "25% of the hours" in text_of(page, "#usage-totals")
 
 
-def test_in_an_isolated_team_a_member_sees_only_their_own_hours(team):
-    type(team.row).objects.filter(pk=team.row.pk).update(is_isolated=True)
+def test_in_an_isolated_team_a_member_sees_only_their_own_hours(team, kube):
+    isolate(kube, team)
     book(team, team.member, "Alpha", "2020-01-01T00:00", 1, Hours(1))
     book(team, team.teammate, "Alpha", "2020-01-01T00:00", 2, Hours(1))
 
