@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from cluster.models import Pod, Source
@@ -23,6 +24,7 @@ from nodes.stacks import kai
 from nodes.state import UNKNOWN_MODEL, NodeState
 
 BATCH_SIZE = 2000
+ATTACHED_WITHIN = timedelta(minutes=3)
 
 
 def count() -> None:
@@ -44,7 +46,7 @@ def count() -> None:
     running = Allocation.objects.filter(is_counted=False).values_list("pk", flat=True)
     intervals.record(Pod.objects.active().filter(uid__in=holders.keys() - set(running)))
 
-    allocations = list(Allocation.objects.filter(is_counted=False, started_at__lte=now))
+    allocations = list(countable(now))
     journal = Journal()
     since = {a.pk: previous if a.account_id and previous else a.started_at for a in allocations}
     new = [each for each in allocations if not each.account_id]
@@ -69,6 +71,13 @@ def count() -> None:
         if Books.objects.filter(counted_until=previous).update(counted_until=now):
             upsert(Allocation, list({*new, *ended}), ["job_id", "account", "cards", "is_counted"])
             tallies.save(changed)
+
+
+def countable(now: datetime) -> QuerySet[Allocation]:
+    """A new pod may be mirrored before its job, so it gets time to tell whose hours these are."""
+    unclaimed = Pod.objects.filter(pk=OuterRef("pk"), job_id=None).exclude(owner_uid="")
+    is_early = Q(Exists(unclaimed), account=None, started_at__gt=now - ATTACHED_WITHIN)
+    return Allocation.objects.filter(~is_early, is_counted=False, started_at__lte=now)
 
 
 def _attribute(

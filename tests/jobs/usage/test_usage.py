@@ -1,6 +1,7 @@
 import csv
 import io
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 from django.db import transaction
@@ -11,7 +12,7 @@ from cluster.models import Pod, Source
 from cluster.pod_facts import PodFacts
 from cluster.resources import PODS
 from cluster.signals import pods_changed
-from jobs.usage import intervals, tallies
+from jobs.usage import counting, intervals, tallies
 from jobs.usage.models import Allocation
 from jobs.usage.tallies import Hours, Journal
 from tests.support.html import text_of
@@ -67,6 +68,21 @@ def test_a_pod_that_vanished_while_we_were_away_counts_only_until_we_left(stack)
         pods_changed.send(Pod, pods=[pod])
 
         assert Allocation.objects.get(pk=pod.uid).ended_at == left
+        transaction.set_rollback(True)
+
+
+def test_a_new_pod_is_not_counted_as_nobodys_before_its_job_shows(stack):
+    now = timezone.now()
+    facts = PodFacts(now, "Running", [], {"nvidia.com/gpu": 1})
+
+    with transaction.atomic():
+        pod = Pod.objects.create(uid=unique(), owner_uid="unseen", node_name="a", facts=facts)
+        intervals.record([pod])
+
+        assert not counting.countable(now).filter(pk=pod.uid)
+        assert counting.countable(now + timedelta(minutes=5)).filter(pk=pod.uid)
+        Pod.objects.filter(pk=pod.uid).update(job_id=uuid4())
+        assert counting.countable(now).filter(pk=pod.uid)
         transaction.set_rollback(True)
 
 
