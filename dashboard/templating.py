@@ -27,6 +27,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "url": _url,
         "static": cache(static),
         "now": timezone.now,
+        "timedelta": timedelta,
         "Status": Status,
         "form_kinds": WITH_FORMS.values(),
         "kinds_by_type": BY_TYPE,

@@ -24,29 +24,39 @@ def get_job(user: User, job_id: UUID | str) -> Job:
 
 def stop(job: Job, user: User) -> Job:
     """Saves the logs and removes the job from the cluster. It stays in the list."""
-    with _controlling(job, user, "job.stop"):
-        return job if job.is_finished else _take_down(job, user)
+    with controlling(job, user, "job.stop"):
+        return job if job.is_finished and not job.removed_at else _take_down(job, user)
 
 
 def delete(job: Job, user: User) -> None:
     """As `stop`, also for a finished job, and lists leave it out. Its page and logs stay."""
-    with _controlling(job, user, "job.delete"):
-        if not (job.stopped_at or job.removed_at):
-            _take_down(job, user)
+    with controlling(job, user, "job.delete"):
+        _take_down(job, user)
         with progress.editing(job.pk) as current:
             current.deleted_at = current.deleted_at or timezone.now()
 
 
+def check_control(job: Job, user: User) -> None:
+    if not user.access.may_control(job.namespace, job.owner_id):
+        raise NotAllowed("Only the job's owner or a team admin may do that.")
+    kubernetes().check_writable()
+
+
 @contextmanager
-def _controlling(job: Job, user: User, action: str) -> Iterator[None]:
-    with audit.recording(user, action, job.name, namespace=job.namespace, detail=f"id: {job.pk}"):
-        if not user.access.may_control(job.namespace, job.owner_id):
-            raise NotAllowed("Only the job's owner or a team admin may do that.")
-        kubernetes().check_writable()
-        yield
+def controlling(job: Job, user: User, action: str) -> Iterator[list[str]]:
+    """Checks the user's right, and audits the block. Append details to the list it yields."""
+    about = {"namespace": job.namespace, "detail": f"id: {job.pk}"}
+    with audit.recording(user, action, job.name, **about) as details:
+        check_control(job, user)
+        yield details
 
 
 def _take_down(job: Job, user: User) -> Job:
+    if job.stopped_at:
+        return job
+    if job.removed_at:
+        launch.remove_objects(job)  # an earlier attempt may have left some
+        return job
     with progress.editing(job.pk) as job:  # locked, since its turn may come at this very moment
         if job.intent == Intent.CREATE:
             raise Clash("This job is still being created. Try again in a moment.")
@@ -59,6 +69,8 @@ def _take_down(job: Job, user: User) -> Job:
     row.update(stopped_by=user.username)
     try:
         launch.remove_objects(job)
+    except launch.PartlyRemoved:
+        raise
     except ClusterError:
         row.filter(removed_at=None).update(stopped_by="")
         raise

@@ -12,6 +12,7 @@ from core.queries import Query
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
 from jobs.kinds import WITH_FORMS, parse_spec
+from jobs.lifecycle import api as lifecycle
 from jobs.logs.endpoints import LogsView
 from jobs.queries import JobFilter
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
@@ -102,4 +103,5 @@ urlpatterns = [
     path("jobs/<uuid:id>/logs/", LogsView.as_view(), name="job-logs"),
     path("jobs/<uuid:id>/charts/", ChartsView.as_view(), name="job-charts"),
     path("jobs/<uuid:id>/stop/", StopView.as_view(), name="job-stop"),
+    *lifecycle.urlpatterns,
 ]

@@ -10,6 +10,8 @@ class JobsConfig(AppConfig):
         from jobs.admission.demand import PRIORITY_CLASSES
         from jobs.admission.kueue import WorkloadMirror
         from jobs.kinds import BY_RESOURCE, gang, trainer
+        from jobs.kinds.scaling import OrderScaler
+        from jobs.lifecycle.orders import OrderMirror
         from jobs.logs import evictions  # noqa: F401 - it follows drains
         from jobs.mirror import JobMirror, PartMirror
         from jobs.schedules.crons import CronMirror
@@ -21,6 +23,9 @@ class JobsConfig(AppConfig):
             register(JobMirror(kind))
             for part in kind.parts:
                 register(PartMirror(part))
+            if isinstance(kind.scaler, OrderScaler):
+                for resource in kind.scaler.orders:
+                    register(OrderMirror(kind, kind.scaler, resource))
         for resource in (RESOURCE_QUOTAS, LIMIT_RANGES, PRIORITY_CLASSES):
             register(TermsMirror(resource))
         register(WorkloadMirror())

@@ -2,29 +2,28 @@
 
 from contextlib import suppress
 
-from cluster.errors import Conflict, NotFound
+from cluster.errors import ClusterError, Conflict, NotFound, Unreachable
 from cluster.gateway import kubernetes
 from cluster.mirrors import registry
 from cluster.models import Source
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash, Refusal
 from jobs import progress
-from jobs.kinds.base import Manifest
+from jobs.kinds.base import Manifest, reference_to
 from jobs.models import Intent, Job
 
 JOB_ID_LABEL = "gpudeck.io/job-id"
+
+
+class PartlyRemoved(ClusterError):
+    pass
 
 
 def create_objects(job: Job) -> Job:
     main, *others = planned_for(job)
     created = _create(job, main)
     # Through this, deleting the job with kubectl removes the rest too.
-    owner = {
-        "apiVersion": created["apiVersion"],
-        "kind": created["kind"],
-        "name": job.name,
-        "uid": created["metadata"]["uid"],
-    }
+    owner = reference_to(created)
     for other in others:
         other.body["metadata"]["ownerReferences"] = [owner]
         _create(job, other)
@@ -52,10 +51,21 @@ def remove_objects(job: Job) -> None:
             resource = registry[job.resource].resource_at(version)
             cluster.delete(resource, job.namespace, job.name, uid=job.uid)
     # The garbage collector would get there too, but a job of the same name may come at once.
+    left = {}
     for manifest in planned_for(job):
-        if found := _find(job, manifest):
-            metadata = found["metadata"]
-            cluster.delete(manifest.resource, job.namespace, metadata["name"], uid=metadata["uid"])
+        name = manifest.body["metadata"]["name"]
+        try:
+            if found := _find(job, manifest):
+                cluster.delete(manifest.resource, job.namespace, name, uid=found["metadata"]["uid"])
+        except ClusterError as error:
+            if isinstance(error, Unreachable) and not job.uid:
+                raise
+            left[f"the {manifest.resource.kind} “{name}”"] = error
+    if left:
+        raise PartlyRemoved(
+            f"The job itself has left the cluster, but {' and '.join(left)} may still be there. "
+            f"{str(next(iter(left.values()))).rstrip('.')}. Delete the job again to finish."
+        )
 
 
 def planned_for(job: Job) -> list[Manifest]:

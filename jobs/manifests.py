@@ -8,7 +8,7 @@ import yaml
 
 from cluster.resources import JsonObject
 from jobs.models import Job
-from jobs.policy.masking import masked
+from jobs.policy.masking import has_mask, masked
 from teams.models import User
 
 
@@ -33,12 +33,16 @@ def manifests_of(job: Job, viewer: User) -> list[JsonObject]:
     definition = job.definition
     made = [body for _, body in definition.manifests]
     bodies = [msgspec.json.decode(definition.latest), *made[1:]] if definition.latest else made
-    return _for(viewer, job, bodies)
+    return as_seen_by(viewer, job, bodies)
 
 
 def spec_of(job: Job, viewer: User) -> JsonObject | None:
-    return _for(viewer, job, job.definition.spec)
+    return as_seen_by(viewer, job, job.definition.spec)
 
 
-def _for(viewer: User, job: Job, document: Any) -> Any:
+def hides_secrets(job: Job, viewer: User) -> bool:
+    return has_mask(manifests_of(job, viewer))
+
+
+def as_seen_by(viewer: User, job: Job, document: Any) -> Any:
     return document if viewer.pk == job.owner_id else masked(document)

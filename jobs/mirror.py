@@ -14,6 +14,7 @@ from core.db import upsert
 from jobs import kinds, owners, progress
 from jobs.kinds.base import Kind
 from jobs.launch import JOB_ID_LABEL
+from jobs.lifecycle import orders
 from jobs.models import Definition, Job
 from jobs.status import Report
 
@@ -101,6 +102,7 @@ class JobMirror(OwnerMirror[Found]):
             [self.as_owner(found.metadata, jobs.get(found.metadata.uid)) for found in objects]
         )
         owners.link(jobs.values())
+        orders.follow(self.kind, [(jobs[found.metadata.uid], found.json) for found in roots])
         progress.save(jobs.values())
         latest = [Definition(job=jobs[found.metadata.uid], latest=found.json) for found in roots]
         upsert(Definition, latest, ["latest"])

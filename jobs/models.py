@@ -64,6 +64,8 @@ class Job(models.Model):
     chief_name = models.TextField()
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    paused_at = models.DateTimeField(null=True, help_text="Set from suspension until it runs.")
+    paused_seconds = models.IntegerField(default=0, help_text="Of the pauses that are over.")
 
     objects = JobQuerySet.as_manager()
 
@@ -102,7 +104,8 @@ class Job(models.Model):
         """From the start of its first container. Waiting is not running."""
         if self.started_at is None:
             return None
-        return max((self.finished_at or timezone.now()) - self.started_at, timedelta())
+        end = self.paused_at or self.finished_at or timezone.now()
+        return max(end - self.started_at - timedelta(seconds=self.paused_seconds), timedelta())
 
     @property
     def pods(self) -> PodQuerySet:

@@ -10,6 +10,9 @@ from pydantic import Field
 
 from cluster.events import events_of_job
 from core.panels import Panel
+from jobs.kinds.scaling import OrderScaler
+from jobs.lifecycle import orders
+from jobs.lifecycle.obstacles import Obstacles
 from jobs.models import Job, JobQuerySet
 from jobs.queries import JobFilter
 from jobs.status import Status
@@ -27,7 +30,7 @@ ALWAYS_TABBED = (Status.RUNNING, Status.PENDING, Status.SUCCEEDED, Status.FAILED
 SORTS = {"name": "name", "created": "created_at", "gpus": "requested_gpus"}
 ROW_FIELDS = (
     *("id", "type", "namespace", "name", "status", "reason", "requested_gpus", "allocated_gpus"),
-    *("created_at", "started_at", "finished_at", "owner__username"),
+    *("created_at", "started_at", "finished_at", "paused_at", "paused_seconds", "owner__username"),
 )
 Row = namedtuple("Row", [*ROW_FIELDS, "utilization"])  # type: ignore[misc]
 
@@ -55,6 +58,13 @@ class JobList(Panel):
 
     scope: Scope
     query: JobListQuery
+    is_selectable: bool
+
+    @classmethod
+    def of(cls, user: User, query: JobListQuery) -> Self:
+        access = user.access
+        may_act = access.is_site_admin or any(map(access.may_submit_to, access.roles))
+        return cls(access.scope, query, may_act and not settings.READ_ONLY)
 
     def topics(self) -> set[str]:
         return self.scope.topics("jobs") | {store.TOPIC}
@@ -88,15 +98,29 @@ class OneJobPanel(Panel):
 class JobSummary(OneJobPanel):
     template = "jobs/panels/summary.html"
 
-    with_actions: bool
+    may_control: bool
+    may_copy: bool
 
     @classmethod
     def of(cls, job: Job, user: User) -> Self:
-        may_control = user.access.may_control(job.namespace, job.owner_id)
-        return cls(job.pk, may_control and not settings.READ_ONLY)
+        may_copy = user.access.may_submit_to(job.namespace) and not settings.READ_ONLY
+        return cls(
+            job.pk, may_copy and user.access.may_control(job.namespace, job.owner_id), may_copy
+        )
 
     def context(self) -> dict[str, Any]:
-        return {"job": Job.objects.select_related("owner").get(pk=self.job_id)}
+        jobs = Job.objects.select_related("owner", "definition")
+        job = jobs.defer("definition__spec", "definition__manifests").get(pk=self.job_id)
+        is_controllable = self.may_control and not job.is_finished
+        return {"job": job, "obstacles": Obstacles.of(job) if is_controllable else None}
+
+
+@dataclass(frozen=True)
+class JobOrders(OneJobPanel):
+    template = "jobs/panels/orders.html"
+
+    def context(self) -> dict[str, Any]:
+        return {"steps": orders.steps_of(Job.objects.get(pk=self.job_id))[:MOST_EVENTS]}
 
 
 @dataclass(frozen=True)
@@ -134,4 +158,7 @@ def job_panels(job: Job, user: User) -> dict[str, Panel]:
         "summary": JobSummary.of(job, user),
         "pods": JobPods(job.pk),
         "events": JobEvents(job.pk),
+        **(
+            {"orders": JobOrders(job.pk)} if isinstance(job.object_kind.scaler, OrderScaler) else {}
+        ),
     }

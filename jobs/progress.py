@@ -74,12 +74,23 @@ def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
     job.started_at = job.started_at or min(_container_starts(pods), default=None)
     if not job.started_at and not pods and status in (Status.SUCCEEDED, Status.FAILED):
         job.started_at = job.report.started_at  # its pods were gone before we saw them
+    _time_pauses(job, pods)
     if status == Status.STOPPED:
         job.finished_at = job.finished_at or job.stopped_at or job.removed_at
     elif status.is_final:
         job.finished_at = job.report.finished_at or job.finished_at or timezone.now()
     else:
         job.finished_at = None
+
+
+def _time_pauses(job: Job, pods: list[Pod]) -> None:
+    if job.status in (Status.SUSPENDED, Status.QUEUING):
+        job.paused_at = job.paused_at or (job.started_at and timezone.now())
+    elif since := job.paused_at:
+        starts = (start for start in _container_starts(pods) if start > since)
+        if back := min(starts, default=timezone.now() if job.status == Status.RUNNING else None):
+            job.paused_at = None
+            job.paused_seconds += int((back - since).total_seconds())
 
 
 def _container_starts(pods: list[Pod]) -> Iterator[datetime]:

@@ -43,17 +43,18 @@ class JobRow(Reply):
 ROW_COLUMNS = (
     *("id", "uid", "type", "namespace", "name", "owner__username", "status", "reason"),
     *("requested_gpus", "allocated_gpus", "chief_name", "created_at", "started_at", "finished_at"),
+    *("paused_at", "paused_seconds"),
 )
 
 
 def job_row(columns: tuple[Any, ...], now: datetime) -> JobRow:
-    *same, created, started, finished = columns
-    seconds = _seconds(started, finished or now) if started else "0s"
+    *same, created, started, finished, paused, pauses = columns
+    seconds = _seconds(started, paused or finished or now, pauses) if started else "0s"
     return JobRow(*same, int(created.timestamp()), started, finished, seconds)  # type: ignore[call-arg]
 
 
-def _seconds(start: datetime, end: datetime) -> str:
-    return f"{max(int((end - start).total_seconds()), 0)}s"
+def _seconds(start: datetime, end: datetime, less: int = 0) -> str:
+    return f"{max(int((end - start).total_seconds()) - less, 0)}s"
 
 
 class Instance(Reply):

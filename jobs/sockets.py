@@ -12,7 +12,7 @@ from teams.sockets import PanelConsumer
 
 class JobListConsumer(PanelConsumer):
     def panels(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
-        return [JobList(user.access.scope, JobListQuery.parse(query))]
+        return [JobList.of(user, JobListQuery.parse(query))]
 
 
 class JobConsumer(PanelConsumer):

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from jobs import views
+from jobs.lifecycle import views as lifecycle
 
 app_name = "jobs"
 urlpatterns = [
@@ -11,6 +12,5 @@ urlpatterns = [
     path("new/preview/", views.preview, name="preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),
     path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),
-    path("<uuid:job_id>/stop/", views.stop, name="stop"),
-    path("<uuid:job_id>/delete/", views.delete, name="delete"),
+    *lifecycle.urlpatterns,
 ]

@@ -1,15 +1,13 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from cluster.errors import ClusterError
 from cluster.namespaces import namespace_names
-from core.errors import Clash, Refusal
+from core.errors import Refusal
 from jobs import actions, submit
 from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
@@ -31,7 +29,7 @@ DOUBLE_CLICK = timedelta(seconds=10)
 def job_list(request: PageRequest) -> HttpResponse:
     scope, query = request.user.access.scope, JobListQuery.parse(request.GET)
     namespaces = namespace_names() if scope.everything else sorted(scope.namespaces)
-    context = {"jobs": JobList(scope, query), "query": query, "namespaces": namespaces}
+    context = {"jobs": JobList.of(request.user, query), "query": query, "namespaces": namespaces}
     return render(request, "jobs/list.html", context)
 
 
@@ -95,28 +93,6 @@ def suggestions(request: PageRequest) -> HttpResponse:
     namespace = request.GET.get("namespace", "").replace("\0", "")
     found = suggestions_for(namespace) if request.user.access.may_submit_to(namespace) else {}
     return render(request, "jobs/forms/suggestions.html", {"suggestions": found})
-
-
-@require_POST
-def stop(request: PageRequest, job_id: UUID) -> HttpResponse:
-    job = actions.get_job(request.user, job_id)
-    try:
-        actions.stop(job, request.user)
-    except (ClusterError, Clash) as error:
-        messages.error(request, f"Could not stop {job.name}. {error}")
-    return redirect(job)
-
-
-@require_POST
-def delete(request: PageRequest, job_id: UUID) -> HttpResponse:
-    job = actions.get_job(request.user, job_id)
-    try:
-        actions.delete(job, request.user)
-    except (ClusterError, Clash) as error:
-        messages.error(request, f"Could not delete {job.name}. {error}")
-        return redirect(job)
-    messages.success(request, f"Deleted {job.name}. Its record and logs are under “Deleted”.")
-    return redirect("jobs:list")
 
 
 def _spec_form(request: PageRequest) -> SpecForm:

@@ -57,6 +57,7 @@ class WorkloadMirror(Mirror[Workload]):
             uid=found.metadata.uid,
             resource_version=found.metadata.resource_version,
             namespace=found.metadata.namespace,
+            name=found.metadata.name,
             owner_uid=owner.uid if owner else "",
             is_active=found.spec.active,
             verdict=found.verdict(),

@@ -94,4 +94,6 @@ def _as_reported(demand: Demand, report: Report) -> Demand:
     if report.status == Status.SUSPENDED:
         return Demand([])
     counts = {group.role: group.count for group in report.groups}
-    return Demand([replace(w, count=counts.get(w.role, w.count)) for w in demand.wishes])
+    if not counts:  # the object is malformed
+        return demand
+    return Demand([replace(w, count=counts.get(w.role, 0)) for w in demand.wishes])

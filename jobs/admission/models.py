@@ -54,6 +54,7 @@ class Workload(Mirrored):
     """What Kueue says of a job."""
 
     namespace = models.TextField()
+    name = models.TextField()
     owner_uid = models.TextField(db_index=True)
     is_active = models.BooleanField()
     verdict = models.TextField()

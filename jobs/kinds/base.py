@@ -4,16 +4,22 @@ import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from functools import reduce
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from cluster.requests import PodSpec
 from cluster.resources import JsonObject, Resource
+from core.errors import Clash
 from jobs.kinds.spec import JobSpec
 from jobs.status import PodGroup, Report
 
+if TYPE_CHECKING:
+    from jobs.kinds.scaling import Scaler
+
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+SUSPEND = "spec.suspend"
 
 S = TypeVar("S", bound=JobSpec)
 
@@ -26,6 +32,26 @@ def compact(fields: Mapping[str, object]) -> JsonObject:
 def literal(text: str) -> str:
     """Kubernetes expands `$(NAME)` and halves `$$` in commands and variables. This undoes that."""
     return text.replace("$", "$$")
+
+
+def merged(document: JsonObject, patch: JsonObject) -> JsonObject:
+    """As a JSON merge patch: mappings merge, null removes, and all else replaces."""
+    result = dict(document)
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict):
+            before = result.get(key)
+            result[key] = merged(before if isinstance(before, dict) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
+def reference_to(body: JsonObject) -> JsonObject:
+    """As an owner reference, it has an object removed along with this one."""
+    identity = {key: body["metadata"][key] for key in ("name", "uid")}
+    return {"apiVersion": body["apiVersion"], "kind": body["kind"], **identity}
 
 
 @dataclass(frozen=True)
@@ -67,6 +93,10 @@ class Manifest(NamedTuple):
     body: JsonObject
 
 
+# A merge patch for a job's object, or an order: an object to create beside it, yet to be named.
+Change = JsonObject | Manifest
+
+
 class PodSet(NamedTuple):
     role: str
     replicas: int
@@ -102,6 +132,11 @@ class Kind(ABC):
     role_labels: ClassVar[Sequence[str]] = ()
     index_labels: ClassVar[Sequence[str]] = ()
 
+    suspend_field: ClassVar[str] = ""  # the path of its switch
+    resuming: ClassVar[str] = ""  # what else to know before suspending
+    scaler: ClassVar["Scaler[Any] | None"] = None
+    why_fixed: ClassVar[str] = "This kind of job keeps the size that it starts with."
+
     @abstractmethod
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         """Every pod template in the object, or what stands for one."""
@@ -120,6 +155,22 @@ class Kind(ABC):
 
     def forget_generated(self, body: JsonObject) -> None:  # noqa: B027 - most have nothing
         """Removes from a copy of an object what ties it to the original."""
+
+    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
+        """Raises a `Clash` that says why, if this job cannot be suspended and resumed."""
+        resource = self.resources[0]
+        if not self.suspend_field or site.lacks(resource, self.suspend_field):
+            raise Clash(f"The installed release of {resource.kind} cannot be suspended.")
+        return self._switch(suspended)
+
+    def unsuspended(self, body: JsonObject) -> JsonObject:
+        """For a copy, which should start whatever was done to the original."""
+        return merged(body, self._switch(None)) if self.suspend_field else body
+
+    def _switch(self, value: bool | None) -> JsonObject:
+        *outer, last = self.suspend_field.split(".")
+        patch: JsonObject = {last: value}
+        return reduce(lambda inner, key: {key: inner}, reversed(outer), patch)
 
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []

@@ -1,14 +1,17 @@
 """Kubernetes' own Job, on which other kinds also run where their operator is absent."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec.structs import replace
 
 from cluster.resources import SERVICES, JsonObject, Resource
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site
+from core.errors import Clash
+from jobs.kinds.base import SUSPEND, FormKind, Manifest, PodSet, Site, merged
 from jobs.kinds.conditions import by_conditions
 from jobs.kinds.options import CommandSpec
 from jobs.kinds.pods import Pod, PodField
+from jobs.kinds.scaling import NOT_ELASTIC, Resize, Scaler, Scaling, Size
 from jobs.status import Report, Status
 
 JOBS = Resource("batch", "v1", "jobs", "Job")
@@ -59,6 +62,21 @@ def pod_set(role: str, job_spec: JsonObject, jobs: int = 1) -> PodSet:
     return PodSet(role, jobs * min(parallelism, completions), job_spec["template"])
 
 
+class Indexes(Scaler[Resize]):
+    request_type = Resize
+
+    def size(self, body: JsonObject, site: Site) -> Size:
+        said = body["metadata"].get("annotations", {})
+        bounds = [said.get(key, "") for key in (FEWEST_WORKERS, MOST_WORKERS)]
+        if not all(map(str.isdecimal, bounds)) or body["spec"].get("completionMode") != "Indexed":
+            raise Clash(NOT_ELASTIC)
+        return Size(body["spec"]["parallelism"], *map(int, bounds))
+
+    def scale(self, body: JsonObject, request: Resize, pods: Mapping[str, str]) -> Scaling:
+        patch = {"spec": {"completions": request.workers, "parallelism": request.workers}}
+        return Scaling(patch, merged(body, patch))
+
+
 class PlainJobSpec(CommandSpec):
     """A command with no framework. Each worker gets RANK and WORLD_SIZE."""
 
@@ -73,6 +91,8 @@ class PlainJob(FormKind[PlainJobSpec]):
     spec_type = PlainJobSpec
     resources = [JOBS]
     index_labels = [INDEX]
+    suspend_field = SUSPEND
+    scaler = Indexes()
 
     def build(self, spec: PlainJobSpec, site: Site) -> list[Manifest]:
         pod = Pod("main", variables={"RANK": OWN_INDEX, "WORLD_SIZE": str(spec.workers)})

@@ -4,16 +4,17 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
+from core.errors import Clash
 from jobs.kinds import values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
+from jobs.kinds.dlrover_plans import ScalePlans
 from jobs.kinds.options import CommandSpec, Counted, Role, check_roles_exist
 from jobs.kinds.pods import Pod, environment
 from jobs.kinds.spec import option
 from jobs.status import Report, Status
 
 ELASTIC_JOBS = Resource("elastic.iml.github.io", "v1alpha1", "elasticjobs", "ElasticJob")
-MASTER_ACCOUNT = "dlrover-controller-manager"  # the operator gives it to every master pod
 DLROVER = "DLRover"
 
 ELASTIC_SCHEDULING = "spec.enableElasticScheduling"
@@ -79,6 +80,7 @@ class Dlrover(FormKind[DlroverSpec]):
     spec_type = DlroverSpec
     resources = [ELASTIC_JOBS]
     optional_fields = [ELASTIC_SCHEDULING, POD_LABELS]
+    scaler = ScalePlans()
     roles = ["chief", "worker", "ps", "evaluator", "dlrover-master"]
     role_labels = ["elasticjob.dlrover/replica-type"]
     index_labels = ["elasticjob.dlrover/rank-index", "elasticjob.dlrover/replica-index"]
@@ -126,12 +128,18 @@ class Dlrover(FormKind[DlroverSpec]):
         return [] if site.lacks(ELASTIC_JOBS, POD_LABELS) else super().pod_metadata(body, site)
 
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
-        yield {"serviceAccountName": MASTER_ACCOUNT}
+        # The operator names no account for the master pod, which then creates pods as `default`.
+        yield {"automountServiceAccountToken": True}
         for role in body["spec"]["replicaSpecs"].values():
             if priority := role.get("priority"):
                 is_fraction = priority.replace(".", "").isdecimal()
                 for name in ("high", "low") if is_fraction else (priority,):
                     yield {"priorityClassName": name}
+
+    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
+        raise Clash(
+            "DLRover cannot suspend: its switch only holds back pods that have not started."
+        )
 
     def progress(self, body: JsonObject) -> Report:
         """The phase follows the master pod alone, so RUNNING also waits for one other."""

@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
+from core.errors import Clash
 from jobs.kinds import values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
+from jobs.kinds.elastic_training_orders import ScaleOrders, current_workers
 from jobs.kinds.options import Role
 from jobs.kinds.pods import Pod
 from jobs.kinds.spec import LIFETIME, option
@@ -67,6 +69,7 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
     operator = "Alibaba's et-operator"
     spec_type: builtins.type[TrainingJobSpec] = ElasticTrainingSpec
     resources = [TRAINING_JOBS]
+    scaler = ScaleOrders()
     roles = ["launcher", "worker"]
     role_labels = ["training-job-role"]
     index_labels = ["replica-index"]
@@ -116,7 +119,10 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
         by_kubectl = body["spec"].get("launcherAttachMode") == "kubexec"
         return [
             PodSet(
-                name, role.get("replicas", 1), role["template"], by_kubectl and name == "launcher"
+                name,
+                current_workers(body) if name == "worker" else role.get("replicas", 1),
+                role["template"],
+                by_kubectl and name == "launcher",
             )
             for name, role in body["spec"]["etReplicaSpecs"].items()
         ]
@@ -124,6 +130,9 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         if name := body["metadata"].get("annotations", {}).get(SSH_SECRET):
             yield {"secretName": name}
+
+    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
+        raise Clash("The et-operator cannot resume a job that it has suspended.")
 
     def progress(self, body: JsonObject) -> Report:
         status = body.get("status") or {}

@@ -12,6 +12,7 @@ from jobs.kinds.spec import option
 PADDLE_JOBS = Resource("kubeflow.org", "v1", "paddlejobs", "PaddleJob")
 CONTAINER = "paddle"
 PORT = 36543
+POLICY_IGNORED = "The training operator stores Paddle's elastic policy, but does not act on it."
 ELASTIC_FIELDS = ("min_workers", "max_workers", "max_restarts", "metrics")
 
 
@@ -33,6 +34,7 @@ class Paddle(KubeflowKind, FormKind[PaddleSpec]):
     spec_type = PaddleSpec
     resources = [PADDLE_JOBS]
     replica_specs = "paddleReplicaSpecs"
+    why_fixed = POLICY_IGNORED
 
     def build(self, spec: PaddleSpec, site: Site) -> list[Manifest]:
         check_roles_exist(spec, "ps")
@@ -48,8 +50,7 @@ class Paddle(KubeflowKind, FormKind[PaddleSpec]):
         return self.assemble(spec, site, roles, elasticPolicy=spec.elastic_policy())
 
     def notes(self, site: Site) -> dict[str, str]:
-        why = "The training operator stores Paddle's elastic policy, but does not act on it."
-        return dict.fromkeys(("minWorkers", "maxWorkers", "maxRestarts", "metrics"), why)
+        return dict.fromkeys(("minWorkers", "maxWorkers", "maxRestarts", "metrics"), POLICY_IGNORED)
 
 
 def _without_operator(spec: PaddleSpec, site: Site) -> list[Manifest]:

@@ -1,16 +1,19 @@
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from cluster.resources import JsonObject, Resource
+from core.errors import Clash
 from jobs.kinds import pytorch_v1alpha1 as v1alpha1
 from jobs.kinds import values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact, merged
 from jobs.kinds.batch import FEWEST_WORKERS, MOST_WORKERS, OWN_INDEX, host_name, indexed_job
 from jobs.kinds.elastic import ELASTIC, ElasticPolicySpec
-from jobs.kinds.kubeflow import RUN_POLICY, KubeflowKind
+from jobs.kinds.kubeflow import KubeflowKind
 from jobs.kinds.options import ProcessesPerWorker, Workers
 from jobs.kinds.pods import Pod, Variables
+from jobs.kinds.scaling import NOT_ELASTIC, Resize, Scaler, Scaling, Size
 from jobs.kinds.spec import ENVIRONMENT, LIFETIME, option
 from jobs.status import Report
 
@@ -39,13 +42,35 @@ class PyTorchSpec(ElasticPolicySpec):
     ] = 0
 
 
+class ElasticWorkers(Scaler[Resize]):
+    request_type = Resize
+
+    def size(self, body: JsonObject, site: Site) -> Size:
+        policy = body["spec"].get("elasticPolicy")
+        if not policy or "Worker" not in (roles := body["spec"]["pytorchReplicaSpecs"]):
+            raise Clash(NOT_ELASTIC)
+        workers = sum(role.get("replicas", 1) for role in roles.values())
+        fewest = policy.get("minReplicas") or policy.get("maxReplicas") or workers
+        return Size(workers, max(fewest, len(roles)), policy.get("maxReplicas") or fewest)
+
+    def notes(self, body: JsonObject) -> dict[str, str]:
+        is_automatic = body["spec"]["elasticPolicy"].get("metrics")
+        return {"workers": "It scales by metrics, which may undo this."} if is_automatic else {}
+
+    def scale(self, body: JsonObject, request: Resize, pods: Mapping[str, str]) -> Scaling:
+        others = request.workers - ("Master" in body["spec"]["pytorchReplicaSpecs"])
+        patch = {"spec": {"pytorchReplicaSpecs": {"Worker": {"replicas": others}}}}
+        return Scaling(patch, merged(body, patch))
+
+
 class PyTorch(KubeflowKind, FormKind[PyTorchSpec]):
     type = "pytorchjob"
     title = "PyTorch"
     summary = "Workers find each other by themselves, with torchrun or without."
     spec_type = PyTorchSpec
     resources = [PYTORCH_JOBS, v1alpha1.RESOURCE]
-    optional_fields = [RUN_POLICY, ELASTIC_POLICY, NPROC]
+    optional_fields = [*KubeflowKind.optional_fields, ELASTIC_POLICY, NPROC]
+    scaler = ElasticWorkers()
     replica_specs = "pytorchReplicaSpecs"
     role_labels = [*KubeflowKind.role_labels, "pytorch-replica-type", "job_type"]
     index_labels = [*KubeflowKind.index_labels, "pytorch-replica-index", "task_index"]

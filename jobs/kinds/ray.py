@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
+from core.errors import Clash
 from jobs.kinds import values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact, literal
+from jobs.kinds.base import SUSPEND, Change, FormKind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
 from jobs.kinds.options import PodCount, Role
@@ -15,7 +16,7 @@ from jobs.status import Report, Status
 
 RAY_JOBS = Resource("ray.io", "v1", "rayjobs", "RayJob")
 RAY_CLUSTERS = Resource("ray.io", "v1", "rayclusters", "RayCluster")
-NAME_LIMIT = 47
+NAME_LIMIT = values.SHORTEST_NAME_LIMIT
 RAY = "Ray"
 
 STATUS_BY_DEPLOYMENT = {
@@ -69,6 +70,8 @@ class Ray(FormKind[RaySpec]):
     spec_type = RaySpec
     resources = [RAY_JOBS]
     parts = [RAY_CLUSTERS]
+    suspend_field = SUSPEND
+    why_fixed = "A Ray job is resized by its own autoscaler."
     roles = ["submitter", "head", "worker"]  # the submitter carries the output
     unlabelled_role = "submitter"
     role_labels = ["ray.io/node-type"]
@@ -133,6 +136,11 @@ class Ray(FormKind[RaySpec]):
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         if body["spec"].get("clusterSelector"):
             yield {"unjudgeable": "an existing Ray cluster"}
+
+    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
+        if body["spec"].get("clusterSelector") or not body["spec"].get("shutdownAfterJobFinishes"):
+            raise Clash("KubeRay suspends only jobs that shut down a Ray cluster of their own.")
+        return super().suspension(body, site, suspended=suspended)
 
     def progress(self, body: JsonObject) -> Report:
         status = body.get("status") or {}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import options, values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import SUSPEND, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import PRIVILEGES, JobSpec, Options, option
@@ -83,6 +83,9 @@ class Spark(FormKind[SparkSpec]):
     operator = "Kubeflow's Spark operator"
     spec_type = SparkSpec
     resources = [V1BETA2, V1BETA1]
+    optional_fields = [SUSPEND]
+    suspend_field = SUSPEND
+    why_fixed = "Changing the number of executors would start the application again."
     roles = ["driver", "executor"]
     role_labels = ["spark-role"]
     index_labels = ["spark-exec-id"]

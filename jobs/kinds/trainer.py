@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import batch, options, values
-from jobs.kinds.base import FormKind, Kind, Manifest, PodSet, Site, compact, literal
+from jobs.kinds.base import SUSPEND, FormKind, Kind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.conditions import by_conditions
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import DATA, RESOURCES, JobSpec, option
@@ -34,6 +34,7 @@ class JobSet(Kind):
     title = "JobSet"
     operator = "the JobSet controller"
     resources = [JOB_SETS]
+    suspend_field = SUSPEND
     roles = ["launcher", "leader", "driver", "node"]
     role_labels = ["jobset.sigs.k8s.io/replicatedjob-name"]
     index_labels = [batch.INDEX, "jobset.sigs.k8s.io/job-index"]

@@ -7,6 +7,7 @@ from django.utils.text import slugify
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 NAME_LIMIT = 49  # Arena's, which leaves room for the suffixes of pod and Service names
+SHORTEST_NAME_LIMIT = 47  # KubeRay's
 TEXT_LIMIT = 100_000  # Linux refuses an argument or a variable above 128 KiB
 MULTILINE = "multiline"  # marks text that may span lines
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import values
-from jobs.kinds.base import FormKind, Manifest, PodSet, Site
+from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, reference_to
 from jobs.kinds.conditions import report_of
 from jobs.kinds.options import CommandSpec, GpuCount, PodCount, Role
 from jobs.kinds.pods import Pod
@@ -12,6 +12,7 @@ from jobs.kinds.spec import Options, option
 from jobs.status import Report, Status
 
 VOLCANO_JOBS = Resource("batch.volcano.sh", "v1alpha1", "jobs", "Job")
+COMMANDS = Resource("bus.volcano.sh", "v1alpha1", "commands", "Command")
 VOLCANO = "Volcano"
 
 STATUS_BY_PHASE = {
@@ -58,6 +59,7 @@ class Volcano(FormKind[VolcanoSpec]):
     operator = "Volcano"
     spec_type = VolcanoSpec
     resources = [VOLCANO_JOBS]
+    resuming = "Volcano counts resuming as one of the job's retries."
     roles = ["master", "mpimaster", "task", "task-0"]
     role_labels = ["volcano.sh/task-spec"]
     index_labels = ["volcano.sh/task-index"]
@@ -91,6 +93,11 @@ class Volcano(FormKind[VolcanoSpec]):
             PodSet(task.get("name", "task"), task.get("replicas", 0), task["template"])
             for task in tasks
         ]
+
+    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
+        job, action = reference_to(body), "AbortJob" if suspended else "ResumeJob"
+        command = COMMANDS.manifest({"ownerReferences": [job]}, action=action, target=job)
+        return Manifest(COMMANDS, command)
 
     def progress(self, body: JsonObject) -> Report:
         state = (body.get("status") or {}).get("state", {})

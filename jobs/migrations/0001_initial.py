@@ -96,6 +96,14 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
+                    "paused_at",
+                    models.DateTimeField(help_text="Set from suspension until it runs.", null=True),
+                ),
+                (
+                    "paused_seconds",
+                    models.IntegerField(default=0, help_text="Of the pauses that are over."),
+                ),
+                (
                     "owner",
                     models.ForeignKey(
                         null=True,
@@ -118,6 +126,7 @@ class Migration(migrations.Migration):
                 ("uid", models.TextField(primary_key=True, serialize=False)),
                 ("resource_version", models.TextField()),
                 ("namespace", models.TextField()),
+                ("name", models.TextField()),
                 ("owner_uid", models.TextField(db_index=True)),
                 ("is_active", models.BooleanField()),
                 ("verdict", models.TextField()),

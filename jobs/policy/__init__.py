@@ -7,9 +7,10 @@ import msgspec
 
 from cluster.requests import Resources
 from cluster.resources import JsonObject
-from core.errors import NotAllowed
+from core.errors import NotAllowed, Refusal
 from jobs.kinds import BY_RESOURCE
 from jobs.kinds.base import Manifest
+from jobs.policy.masking import MASK, has_mask
 from jobs.policy.rules import VISIBLE_DEVICES, Judge
 from teams.models import Grants, TeamSecret, User
 
@@ -24,6 +25,7 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
     kind = BY_RESOURCE[resource.name]
     for pod_set in kind.pod_sets(main):
         withhold(pod_set.template, needs_token=pod_set.needs_token)
+    _check_unmasked([body for _, body in manifests])
     if user.access.is_site_admin:
         return
     secrets = TeamSecret.objects.filter(team__namespace=namespace).values_list("name", flat=True)
@@ -32,6 +34,16 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
         for parent, key, value in _fields(document):
             if objection := judge.objection(parent, key, value):
                 raise NotAllowed(objection.text, field=objection.field)
+
+
+def _check_unmasked(bodies: list[JsonObject]) -> None:
+    """A copy of someone else's job has masks where its secrets were."""
+    if has_mask(bodies):
+        variables = (p.get("name") for p, key, v in _fields(bodies) if key == "value" and v == MASK)
+        where = ", ".join(map(str, dict.fromkeys(variables)))
+        raise Refusal(
+            f"{MASK} stands for a hidden value{where and f' of {where}'}. Replace or remove it."
+        )
 
 
 def withhold(template: JsonObject, *, needs_token: bool = False) -> None:

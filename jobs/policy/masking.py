@@ -18,6 +18,13 @@ EMBEDDED = {LAST_APPLIED, "runtimeEnvYAML"}
 URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,2000}(?=@)")
 
 
+def has_mask(node: Any) -> bool:
+    if isinstance(node, str):
+        return node == MASK or f"://{MASK}@" in node
+    parts = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    return any(map(has_mask, parts))
+
+
 def masked(node: Any, key: str = "") -> Any:
     """A copy of a spec or a manifest."""
     if isinstance(node, list):

@@ -41,7 +41,7 @@ class GrantsInput(Input):
     service_accounts: Names = Field(
         [],
         title="Service accounts",
-        description="Spark needs its driver's, and DLRover needs dlrover-controller-manager.",
+        description="Spark needs its driver's, and DLRover needs default.",
     )
 
     @classmethod

@@ -120,6 +120,22 @@ GET    /jobs/<uuid:job_id>/                                   in  404 200 200 20
 GET    /jobs/<uuid:job_id>/manifest/                          in  404 200 200 200 200
 POST   /jobs/<uuid:job_id>/stop/                              in  404 403 302 302 302
 POST   /jobs/<uuid:job_id>/delete/                            in  404 403 302 302 302
+POST   /jobs/<uuid:job_id>/suspend/                           in  404 403 302 302 302
+POST   /jobs/<uuid:job_id>/resume/                            in  404 403 302 302 302
+POST   /jobs/<uuid:job_id>/rerun/                             in  404 302 302 302 302
+GET    /jobs/<uuid:job_id>/clone/                             in  404 200 200 200 200
+GET    /jobs/<uuid:job_id>/scale/                             in  404 403 302 302 302
+POST   /jobs/<uuid:job_id>/scale/                             in  404 403 302 302 302
+POST   /jobs/bulk/                                            in  400 400 400 400 400
+POST   /jobs/bulk/run/                                        in  400 400 400 400 400
+GET    /jobs/prune/                                           in  200 200 200 200 200
+POST   /api/v1/jobs/bulk/                                     401 400 400 400 400 400
+GET    /api/v1/jobs/prunable/                                 401 400 400 400 400 400
+POST   /api/v1/jobs/<uuid:id>/suspend/                        401 404 403 409 409 409
+POST   /api/v1/jobs/<uuid:id>/resume/                         401 404 403 409 409 409
+POST   /api/v1/jobs/<uuid:id>/rerun/                          401 404 403 201 201 201 nothing
+GET    /api/v1/jobs/<uuid:id>/scale/                          401 404 200 200 200 200
+POST   /api/v1/jobs/<uuid:id>/scale/                          401 404 403 400 400 400
 GET    /api/v1/jobs/                                          401 200 200 200 200 200
 POST   /api/v1/jobs/                                          401 403 403 201 201 201 spec
 GET    /api/v1/jobs/<uuid:id>/                                401 404 200 200 200 200
@@ -213,6 +229,7 @@ class Props:
             "secret": lambda: {"name": unique(), "key": "A", "value": "b"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
             "name": lambda: {"name": unique()},
+            "nothing": dict,
             "no-pods": lambda: {"uids": []},
             "role": lambda: {"role": "member"},
             "schedule": lambda: {"schedule": "@yearly", "job": self.body("spec")},

@@ -72,12 +72,14 @@ def test_stop_and_delete_ask_first(team, browse):
     job = team.submit(name="doomed", gpuCount=100)
     page = browse(team.member, f"/jobs/{job['id']}/")
 
+    page.get_by_role("button", name="More actions").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     page.get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="Stop", exact=True).click()
     assert team.member.job(job)["status"] == "PENDING"
     page.get_by_role("button", name="Stop the job").click()
     expect(page.locator(".verdict")).to_contain_text("Stopped by")
+    page.get_by_role("button", name="More actions").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     page.get_by_role("button", name="Delete the job").click()
 

@@ -38,11 +38,14 @@ def installed(kube, crd):
     """Installs a CRD in the session's cluster until the block ends, and waits for the mirror."""
     name = crd["metadata"]["name"]
     uid = kube.create(CRDS, crd)["metadata"]["uid"]
+    mirror = registry.get(name)
     try:
-        eventually(lambda: Source.objects.get(name=name).state == Source.State.CURRENT)
-        if registry[name].optional_fields:
+        if mirror:
+            eventually(lambda: Source.objects.get(name=name).state == Source.State.CURRENT)
+        if mirror and mirror.optional_fields:
             eventually(lambda: Source.objects.get(name=name).schema_url)
         yield
     finally:
         kube.delete(CRDS, "", name, uid=uid)
-        eventually(lambda: Source.objects.get(name=name).state == Source.State.ABSENT)
+        if mirror:
+            eventually(lambda: Source.objects.get(name=name).state == Source.State.ABSENT)

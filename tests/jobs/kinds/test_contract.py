@@ -15,12 +15,12 @@ from django.template import engines
 from cluster.discovery import accepts
 from cluster.errors import NotFound
 from cluster.gateway import Kubernetes
-from core.errors import Refusal
+from core.errors import Clash, Refusal
 from jobs import kinds
 from jobs.forms.fields import Declared
 from jobs.forms.options_form import OptionsForm, leaves
 from jobs.kinds import WITH_FORMS, gang, parse_spec, pytorch_v1alpha1
-from jobs.kinds.base import Site
+from jobs.kinds.base import Site, merged
 from launcher.supervisor import Supervisor
 from sandbox.control_plane import ApiServer
 from tests.support.crds import CRDS, upstream_crd
@@ -44,6 +44,10 @@ RELEASES = {
     "volcanojob": ["crds/volcano"],
     "trainjob": ["crds/trainer"],
     "job": [],
+}
+NEVER_SUSPENDED = {"elasticjob", "etjob", "deepspeedjob"}
+RELEASES_WITH_NO_SUSPEND = {
+    f"crds-alternate/{name}" for name in ("arena", "pytorch-operator", "spark-operator")
 }
 BARE = Site({"gpudeck.io/job-id": "1"}, {"jobs.batch": "v1"})
 REQUIRED = {
@@ -214,6 +218,13 @@ def test_each_release_takes_our_manifests_and_each_option_acts_or_is_refused(
         assert site.serves(manifests[0].resource)
         assert manifests[0].resource in kind.resources
         assert_accepted(api_server, manifests)
+    resource, body = kinds.build(parse_spec(least_spec(kind)), site)[0]
+    body["metadata"]["uid"] = "1"
+    if name in NEVER_SUSPENDED or folder in RELEASES_WITH_NO_SUSPEND:
+        with pytest.raises(Clash):
+            kind.suspension(body, site, suspended=True)
+    elif isinstance(patch := kind.suspension(body, site, suspended=True), dict):
+        assert_accepted(api_server, [(resource, merged(body, patch))])
 
 
 @pytest.mark.parametrize("name", WITH_FORMS)

@@ -101,7 +101,7 @@ def test_indirect_ways_of_shaping_pods_are_judged_too(team):
         ("trainjob", {"runtimePatches": [patch]}, {}, "host folders"),
         ("rayjob", {"rayClusterSpec": head}, {}, "NodePort"),
         ("rayjob", {"clusterSelector": {"ray.io/cluster": "a"}}, {}, "existing Ray cluster"),
-        ("elasticjob", {"replicaSpecs": {}}, {}, "dlrover-controller-manager"),
+        ("elasticjob", {"replicaSpecs": {}}, {}, "service account default"),
         ("etjob", {"etReplicaSpecs": {}}, ssh, "theirs"),
         (
             "pytorchjob",

@@ -1,0 +1,62 @@
+"""Starts a new job from an old one's source, with only as much of it as the user may see."""
+
+import re
+from itertools import count
+
+import msgspec
+
+from cluster.resources import JsonObject
+from core.errors import Clash, Refusal
+from jobs import drafts, submit
+from jobs.importing.spec import from_objects, well_formed
+from jobs.kinds.base import merged
+from jobs.kinds.values import SHORTEST_NAME_LIMIT
+from jobs.manifests import as_seen_by
+from jobs.models import Job
+from jobs.policy.masking import has_mask
+from teams.models import User
+
+
+class HiddenValues(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "It has secret values that are hidden from you, and a copy would reveal them. "
+            "Give values of your own in their place."
+        )
+
+
+def source_for(job: Job, user: User) -> JsonObject:
+    """A spec as `drafts.restore` takes it, under a free name. Secrets of others are masked."""
+    source = job.definition.spec or _from_cluster(job)
+    return as_seen_by(user, job, source) | {"name": free_name(job.namespace, job.name)}
+
+
+def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
+    """`changes` are merged into the spec, where null brings back an option's default."""
+    changes = changes or {}
+    while True:
+        source = merged(source_for(job, user), changes)
+        if user.pk != job.owner_id and has_mask(source):
+            raise HiddenValues
+        try:
+            return submit.submit(drafts.restore(source), user)
+        except submit.NameTaken:  # by a rerun at the same moment
+            if changes.keys() & {"name", "namespace"}:
+                raise
+
+
+def free_name(namespace: str, name: str) -> str:
+    """`train`, then `train-r2` and `train-r3`. Past jobs keep their names, to be told apart."""
+    stem = re.sub(r"-r\d+$", "", name)[: SHORTEST_NAME_LIMIT - len("-r1000")].rstrip("-.")
+    similar = Job.objects.filter(namespace=namespace, name__startswith=f"{stem}-r")
+    taken = set(similar.values_list("name", flat=True))
+    return next(free for number in count(2) if (free := f"{stem}-r{number}") not in taken)
+
+
+def _from_cluster(job: Job) -> JsonObject:
+    if not job.definition.latest:
+        raise Clash("Its manifest is not known yet.")
+    body = msgspec.json.decode(job.definition.latest)
+    with well_formed(body["kind"]):
+        body = job.object_kind.unsuspended(body)
+    return from_objects([body], job.namespace).chosen()
