@@ -4,17 +4,16 @@ from uuid import UUID
 from django.urls import path
 from django.utils import timezone
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
-from pydantic import ConfigDict, Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.queries import Query
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
+from jobs.importing.api import ImportView
 from jobs.kinds import WITH_FORMS, parse_spec
 from jobs.lifecycle import api as lifecycle
 from jobs.logs.endpoints import LogsView
-from jobs.queries import JobFilter
+from jobs.queries import JobFilter, SubmitQuery
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
 from nodes.metrics import pod_charts
 from nodes.metrics.charts import ChartQuery, Charts
@@ -25,12 +24,6 @@ ANY_SPEC = PolymorphicProxySerializer(
     {name: kind.spec_type for name, kind in WITH_FORMS.items()},
     resource_type_field_name="type",
 )
-
-
-class SubmitQuery(Query):
-    model_config = ConfigDict(extra="forbid")  # a misspelt dryRun must not start a job
-
-    dry_run: bool = Field(False, description="Return the manifests and create nothing.")
 
 
 class JobPage(Page[JobRow]):
@@ -99,6 +92,7 @@ class ChartsView(APIView):
 
 urlpatterns = [
     path("jobs/", JobsView.as_view(), name="jobs"),
+    path("jobs/import/", ImportView.as_view(), name="job-import"),
     path("jobs/<uuid:id>/", JobView.as_view(), name="job"),
     path("jobs/<uuid:id>/logs/", LogsView.as_view(), name="job-logs"),
     path("jobs/<uuid:id>/charts/", ChartsView.as_view(), name="job-charts"),

@@ -45,8 +45,7 @@ def restore(stored: Mapping[str, Any]) -> JobSpec:
     )
 
 
-def draft(spec: JobSpec, job_id: UUID) -> Draft:
-    site = current_site(job_id)
+def draft(spec: JobSpec, site: Site) -> Draft:
     if isinstance(spec, ManifestSpec):
         manifests = building.build(spec, site)
         return Draft(manifests, {}, missing_operator(manifests[0], site))

@@ -9,6 +9,7 @@ from cluster.models import Source
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash, Refusal
 from jobs import progress
+from jobs.arena import records
 from jobs.kinds.base import Manifest, reference_to
 from jobs.models import Intent, Job
 
@@ -46,6 +47,7 @@ def rehearse(manifests: list[Manifest]) -> None:
 def remove_objects(job: Job) -> None:
     cluster = kubernetes()
     if job.uid and not job.removed_at:
+        records.remove_listed(job)
         version = Source.objects.get(name=job.resource).version
         if version:
             resource = registry[job.resource].resource_at(version)

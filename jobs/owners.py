@@ -21,16 +21,16 @@ NAME_ANNOTATION = "arena.kubeflow.org/username"
 
 
 def arena_uid_of(metadata: Metadata) -> str:
-    return metadata.labels.get(UID_LABEL) or _uid(metadata.annotations.get(NAME_ANNOTATION, ""))
+    return metadata.labels.get(UID_LABEL) or uid_of(metadata.annotations.get(NAME_ANNOTATION, ""))
 
 
-def _uid(name: str) -> str:
+def uid_of(name: str) -> str:
     return name and hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
 
 
 def users_by_arena_uid() -> dict[str, User]:
     named = User.objects.filter(kubernetes_name__gt="").only("username", "kubernetes_name")
-    return {_uid(user.kubernetes_name): user for user in named}
+    return {uid_of(user.kubernetes_name): user for user in named}
 
 
 def link(jobs: Iterable[Job]) -> None:
@@ -45,7 +45,7 @@ def link(jobs: Iterable[Job]) -> None:
 def _link_again(user: User, **_: Any) -> None:
     from_arena = Job.objects.exclude(arena_uid="").only("namespace")
     former = from_arena.filter(owner=user)
-    current = from_arena.filter(arena_uid=_uid(user.kubernetes_name))
+    current = from_arena.filter(arena_uid=uid_of(user.kubernetes_name))
     progress.announce([*former, *current])
     former.update(owner=None)
     current.update(owner=user)

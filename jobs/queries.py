@@ -1,7 +1,7 @@
 from typing import Annotated, Any
 
 from django.db.models import Q
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from core.queries import Query
 from jobs.kinds import kind_named
@@ -34,3 +34,9 @@ class JobFilter(Query):
     def apply(self, scope: Scope) -> JobQuerySet:
         jobs = self.any_status(scope)
         return jobs.filter(status=self.status) if self.status else jobs
+
+
+class SubmitQuery(Query):
+    model_config = ConfigDict(extra="forbid")  # a misspelt dryRun must not start a job
+
+    dry_run: bool = Field(False, description="Return the manifests and create nothing.")

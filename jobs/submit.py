@@ -2,10 +2,12 @@
 
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
+from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
 import msgspec
+from django.utils import timezone
 
 from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
@@ -13,6 +15,7 @@ from core.errors import Clash, NotAllowed, Refusal
 from jobs import drafts, kinds, launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.line import Fate, Outlook
+from jobs.arena import records
 from jobs.drafts import PREVIEW_ID, Draft
 from jobs.importing.spec import ManifestSpec, well_formed
 from jobs.kinds.base import QUEUE_LABEL
@@ -22,6 +25,8 @@ from jobs.status import Report
 from teams import audit
 from teams.models import User
 from teams.quotas.actions import quota_of
+
+DOUBLE_CLICK = timedelta(seconds=10)
 
 
 class Plan(NamedTuple):
@@ -49,9 +54,11 @@ def plan(spec: JobSpec, user: User, job_id: UUID = PREVIEW_ID) -> Plan:
 
 
 def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
-    draft = drafts.draft(spec, job_id)
+    site = drafts.current_site(job_id)
+    draft = drafts.draft(spec, site)
     manifests = draft.manifests
     policy.enforce(manifests, user, spec.namespace)
+    manifests += records.enrol(manifests, spec, user, site)
     resource, body = manifests[0]
     if queue := quota_of(spec.namespace).kueue_queue:
         body["metadata"]["labels"][QUEUE_LABEL] = queue
@@ -66,6 +73,18 @@ def submit(spec: JobSpec, user: User) -> Job:
         job = _submit(spec, user)
         details.append(f"{job.type}, GPUs: {job.requested_gpus}, id: {job.pk}")
     return job
+
+
+def submit_once(spec: JobSpec, user: User) -> Job:
+    """For pages, where a form may be sent twice."""
+    try:
+        return submit(spec, user)
+    except NameTaken as taken:
+        twin = taken.holder
+        is_fresh = twin.owner_id == user.pk and timezone.now() - twin.created_at < DOUBLE_CLICK
+        if is_fresh and twin.definition.spec == spec.chosen():
+            return twin
+        raise
 
 
 def _submit(spec: JobSpec, user: User) -> Job:

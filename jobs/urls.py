@@ -1,6 +1,7 @@
 from django.urls import path
 
 from jobs import views
+from jobs.importing import views as importing
 from jobs.lifecycle import views as lifecycle
 
 app_name = "jobs"
@@ -10,6 +11,8 @@ urlpatterns = [
     path("new/retype/", views.retype, name="retype"),
     path("new/suggestions/", views.suggestions, name="suggestions"),
     path("new/preview/", views.preview, name="preview"),
+    path("import/", importing.page, name="import"),
+    path("import/preview/", importing.preview, name="import-preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),
     path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),
     *lifecycle.urlpatterns,

@@ -1,9 +1,7 @@
-from datetime import timedelta
 from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from cluster.namespaces import namespace_names
@@ -15,14 +13,11 @@ from jobs.forms import SpecForm
 from jobs.kinds import KINDS, form_kind_named
 from jobs.kinds.spec import JobSpec
 from jobs.manifests import as_yaml, manifests_of
-from jobs.models import Job
 from jobs.panels import JobList, JobListQuery, job_panels
 from jobs.schedules import actions as schedules
 from jobs.suggestions import suggestions_for
 from teams.models import User
 from teams.requests import PageRequest
-
-DOUBLE_CLICK = timedelta(seconds=10)
 
 
 @require_safe
@@ -53,7 +48,7 @@ def new(request: PageRequest) -> HttpResponse:
         try:
             if timing.is_wanted:
                 return redirect(schedules.create(request.user, form.options, timing.options))
-            return redirect(_submit_once(form.options, request.user))
+            return redirect(submit.submit_once(form.options, request.user))
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/new.html", {"form": form}, status=400 if form.is_bound else 200)
@@ -74,18 +69,22 @@ def preview(request: PageRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         try:
-            draft, report, outlook = submit.plan(form.options, request.user)
-            context |= {
-                "outlook": outlook,
-                "gauges": gauges_for(Ledger(form.options.namespace), request.user),
-                "draft": draft,
-                "report": report,
-                "creates": [resource.kind for resource, _ in draft.manifests],
-                "yaml": as_yaml(body for _, body in draft.manifests),
-            }
+            context |= preview_of(form.options, request.user)
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/preview.html", context)
+
+
+def preview_of(spec: JobSpec, user: User) -> dict[str, object]:
+    draft, report, outlook = submit.plan(spec, user)
+    return {
+        "outlook": outlook,
+        "gauges": gauges_for(Ledger(spec.namespace), user),
+        "draft": draft,
+        "report": report,
+        "creates": [resource.kind for resource, _ in draft.manifests],
+        "yaml": as_yaml(body for _, body in draft.manifests),
+    }
 
 
 @require_safe
@@ -99,14 +98,3 @@ def _spec_form(request: PageRequest) -> SpecForm:
     kind = form_kind_named((request.POST or request.GET).get("type", KINDS[0].type))
     initial = {"namespace": request.GET.get("namespace")}
     return SpecForm(kind, request.user, request.POST or None, initial=initial)
-
-
-def _submit_once(spec: JobSpec, user: User) -> Job:
-    try:
-        return submit.submit(spec, user)
-    except submit.NameTaken as taken:
-        twin = taken.holder
-        is_fresh = twin.owner_id == user.pk and timezone.now() - twin.created_at < DOUBLE_CLICK
-        if is_fresh and twin.definition.spec == spec.chosen():
-            return twin
-        raise

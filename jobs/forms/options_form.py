@@ -35,6 +35,15 @@ def leaves(model: type[pydantic.BaseModel], prefix: str = "", section: str = "")
             yield Leaf(path, section or declared.shown.section, info)
 
 
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """From the names of leaves to the API's shape."""
+    tree: dict[str, Any] = {}
+    for name, value in flat.items():
+        *groups, last = name.split(".")
+        reduce(lambda outer, group: outer.setdefault(group, {}), groups, tree)[last] = value
+    return tree
+
+
 @cache
 def _fields_of(model: type[Options]) -> dict[str, tuple[Leaf, forms.Field]]:
     return {leaf.name: (leaf, form_field(leaf.info)) for leaf in leaves(model)}
@@ -69,13 +78,7 @@ class OptionsForm(forms.Form, Generic[M]):
                 yield from self._flat(value, f"{prefix}{name}.")
 
     def clean(self) -> None:
-        given = dict(self.fixed)
-        for name, value in self.cleaned_data.items():
-            if value:
-                *groups, last = name.split(".")
-                reduce(lambda outer, group: outer.setdefault(group, {}), groups, given)[last] = (
-                    value
-                )
+        given = self.fixed | nested({n: value for n, value in self.cleaned_data.items() if value})
         try:
             self.options = self.model.model_validate(given)
         except pydantic.ValidationError as error:

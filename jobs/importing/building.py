@@ -1,5 +1,7 @@
 """From imported objects to the manifests of one particular job."""
 
+import msgspec
+
 from cluster.resources import SERVICES, JsonObject
 from core.errors import Refusal
 from jobs import kinds
@@ -8,6 +10,7 @@ from jobs.importing.spec import ManifestSpec
 from jobs.kinds.base import Manifest, Site
 from jobs.kinds.options import MOST_GPUS, MOST_WORKERS
 from jobs.status import Report
+from nodes.resources import gpu_units
 
 MOST_PODS = 4 * MOST_WORKERS  # no form has more roles that can be counted
 ASSIGNED_TO_SERVICES = ("clusterIP", "clusterIPs")
@@ -19,7 +22,8 @@ def build(spec: ManifestSpec, site: Site) -> list[Manifest]:
     resource, main = manifests[0]
     kind = kinds.BY_RESOURCE[resource.name]
     kind.forget_generated(main)
-    _check_size(kind.report(main))
+    # Reading it back checks the types of what the kind has copied from the object.
+    _check_size(msgspec.json.decode(msgspec.json.encode(kind.report(main)), type=Report))
     of_pods = kind.pod_metadata(main, site)
     for _, body in manifests:
         body["metadata"]["namespace"] = spec.namespace
@@ -55,7 +59,9 @@ def _check_size(report: Report) -> None:
             allowed = f"A role may have 0 to {MOST_WORKERS:,}."
             raise Refusal(f"The role {group.role} has {group.count:,} pods. {allowed}")
         for name, amount in group.requests.items():
-            if amount < 0 or (name.endswith("/gpu") and amount > MOST_GPUS):
+            if not 0 <= amount < 2**63:
                 raise Refusal(f"No pod can have {amount:g} of {name}, as {group.role} asks.")
+        if gpu_units(group.requests) > MOST_GPUS:
+            raise Refusal(f"A pod may have {MOST_GPUS} GPUs, and {group.role} asks for more.")
     if sum(group.count for group in report.groups) > MOST_PODS:
         raise Refusal(f"A job may have at most {MOST_PODS:,} pods.")

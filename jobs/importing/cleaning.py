@@ -7,12 +7,13 @@ from typing import Any
 from cluster.objects import LAST_APPLIED
 from cluster.resources import JsonObject
 from core.errors import Refusal
+from jobs.policy import is_free_text
 
 DEEPEST = 40
 
 # Whose job it is, where it queues, and what controllers have noted on it
 NOT_THE_AUTHORS = re.compile(
-    r"gpudeck\.io/.*-id|arena\.kubeflow\.org/(uid|username|console-user)|modelVersion"
+    r"gpudeck\.io/.*-(id|pod)|arena\.kubeflow\.org/(uid|username|console-user)|modelVersion"
     r"|(.*\.)?kueue\.x-k8s\.io/.*|(batch\.kubernetes\.io/)?(controller-uid|job-name)"
     rf"|batch\.kubernetes\.io/job-tracking|{re.escape(LAST_APPLIED)}"
 )
@@ -20,6 +21,14 @@ SET_BY_SERVER = {
     *("uid", "resourceversion", "generation", "selflink", "managedfields", "namespace"),
     *("creationtimestamp", "deletiontimestamp", "deletiongraceperiodseconds"),
     *("ownerreferences", "finalizers"),
+}
+# Some operators read `Replicas` as `replicas`, and would run what we did not count.
+COUNTED = {
+    name.casefold(): name
+    for name in (
+        *("spec", "template", "metadata", "labels", "replicas", "containers", "initContainers"),
+        *("resources", "requests", "limits", "env", "launcherResources", "gpus", "processingUnits"),
+    )
 }
 
 
@@ -38,11 +47,20 @@ def _copy(node: Any, path: list[str]) -> Any:
     if not isinstance(node, dict):
         return _scalar(node, path)
     within = path[-1].casefold() if path else ""
+    if not is_free_text(within, node):
+        _check_case(node, path)
     return {
         _scalar(key, path): _copy(value, [*path, key])
         for key, value in node.items()
         if value is not None and not _is_discarded(within, key)
     }
+
+
+def _check_case(mapping: JsonObject, path: list[str]) -> None:
+    spellings = dict(COUNTED)
+    for key in mapping:
+        if (other := spellings.setdefault(key.casefold(), key)) != key:
+            raise Refusal(f"{'.'.join([*path, key]):.200} differs from {other:.50} only in case.")
 
 
 def _is_discarded(within: str, key: str) -> bool:

@@ -1,11 +1,12 @@
 """A job that came as manifests. It is submitted, stored and submitted again like any spec."""
 
-import secrets
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import pydantic
+from django.utils.crypto import get_random_string
 
 from cluster.resources import CONFIG_MAPS, SERVICES, JsonObject, Resource
 from core.errors import Refusal
@@ -19,6 +20,7 @@ from jobs.kinds.spec import JobSpec
 COMPANIONS = (CONFIG_MAPS, SERVICES, gang.VOLCANO_GROUPS, gang.COSCHEDULING_GROUPS)
 JOB_RESOURCES = [resource for kind in kinds.KINDS for resource in kind.resources]
 MOST_OBJECTS = 20
+NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # Kubernetes' own, which spell no words
 
 
 class ManifestSpec(JobSpec):
@@ -30,16 +32,14 @@ class ManifestSpec(JobSpec):
         return _sorted(self.manifests)
 
 
-def from_objects(bodies: Sequence[Any], namespace: str) -> ManifestSpec:
+def from_objects(bodies: Sequence[Any], namespace: str, name: str = "") -> ManifestSpec:
     objects = _sorted(bodies)
     resource, main = objects[0]
     with well_formed(resource.kind):
         metadata = main["metadata"]
-        if prefix := metadata.pop("generateName", None):
-            metadata.setdefault("name", f"{prefix:.44}{secrets.token_hex(3)[:5]}")
         given = {
             "type": kinds.type_of(resource.name, metadata.get("labels", {})),
-            "name": metadata["name"],
+            "name": name or metadata["name"],
             "namespace": namespace,
             "manifests": [body for _, body in objects],
         }
@@ -65,12 +65,32 @@ def well_formed(kind: str) -> Iterator[None]:
 def _sorted(bodies: Sequence[Any]) -> list[Manifest]:
     if len(bodies) > MOST_OBJECTS:
         raise Refusal(f"A job may come with {MOST_OBJECTS} objects, and these are {len(bodies)}.")
-    objects = [Manifest(_resource_of(body), cleaned(body)) for body in bodies]
+    objects = [_manifest(body) for body in bodies]
+    if len({(each.resource, each.body["metadata"]["name"]) for each in objects}) < len(objects):
+        raise Refusal("These manifests hold the same object twice.")
     jobs = [each for each in objects if each.resource in JOB_RESOURCES]
     if len(jobs) != 1:
         found = f"{len(jobs)} jobs" if jobs else "no job"
         raise Refusal(f"These manifests hold {found}. Import one job at a time.")
-    return jobs + [each for each in objects if each.resource in COMPANIONS]
+    return jobs + [each for each in objects if each.resource in COMPANIONS and not _is_record(each)]
+
+
+def _manifest(given: Any) -> Manifest:
+    resource, body = _resource_of(given), cleaned(given)
+    with well_formed(resource.kind):
+        metadata = body["metadata"]
+        if prefix := metadata.pop("generateName", None):
+            metadata.setdefault("name", prefix[:44] + get_random_string(5, NAME_LETTERS))
+        if not re.fullmatch(values.SUBDOMAIN, metadata["name"]):
+            advice = "use small letters, digits and hyphens"
+            raise Refusal(f"“{metadata['name']:.80}” cannot name a {resource.kind}: {advice}.")
+    return Manifest(resource, body)
+
+
+def _is_record(manifest: Manifest) -> bool:
+    """`arena delete` hands a record's lines to a shell, so a job gets only ours."""
+    with well_formed(manifest.resource.kind):
+        return bool(manifest.body["metadata"].get("labels", {}).get("createdBy") == "arena")
 
 
 def _resource_of(body: Any) -> Resource:

@@ -12,6 +12,7 @@ import msgspec
 from cluster.requests import PodSpec
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash
+from jobs.kinds.arena import CommandLine, Listing
 from jobs.kinds.spec import JobSpec
 from jobs.status import PodGroup, Report
 
@@ -136,6 +137,7 @@ class Kind(ABC):
     resuming: ClassVar[str] = ""  # what else to know before suspending
     scaler: ClassVar["Scaler[Any] | None"] = None
     why_fixed: ClassVar[str] = "This kind of job keeps the size that it starts with."
+    arena_listing: ClassVar[Listing | None] = None
 
     @abstractmethod
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
@@ -199,6 +201,7 @@ class FormKind(Kind, Generic[S]):
 
     summary: ClassVar[str]
     spec_type: builtins.type[S]
+    arena_line: ClassVar[CommandLine | None] = None
 
     @abstractmethod
     def build(self, spec: S, site: Site) -> list[Manifest]:

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
-from core.errors import Clash
-from jobs.kinds import values
+from core.errors import Clash, Refusal
+from jobs.kinds import arena, values
 from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
@@ -62,6 +62,28 @@ class DeepSpeedSpec(TrainingJobSpec):
     type: Literal["deepspeedjob"]
 
 
+ARENA_FLAGS: dict[str, str | arena.Flag] = {
+    "selector": "worker.nodeSelectors",
+    "spot-instance": "enableSpotInstance",
+    "job-backoff-limit": "retry",
+    "job-restart-policy": arena.Flag("restartPolicy"),
+}
+
+
+def _restart_policy_as_retries(options: JsonObject) -> None:
+    policy = options.pop("restartPolicy", "")
+    if policy == "OnFailure":
+        options.setdefault("retry", 6)
+    elif policy == "Never":
+        options["retry"] = 0
+    elif policy:
+        raise Refusal("This is Never or OnFailure.", field="restartPolicy")
+
+
+def _bound_variables(options: JsonObject) -> None:
+    arena.set_variables(options, **{name: options[name] for name in ("minWorkers", "maxWorkers")})
+
+
 class ElasticTraining(FormKind[TrainingJobSpec]):
     type = "etjob"
     title = "Elastic Horovod"
@@ -74,6 +96,13 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
     role_labels = ["training-job-role"]
     index_labels = ["replica-index"]
     variables: dict[str, str] = {}
+    arena_listing = arena.Listing(TRAINING_JOBS, type, type)
+    arena_line = arena.training(
+        "etjob|et",
+        ARENA_FLAGS,
+        defaults={"minWorkers": 1, "maxWorkers": 1000},
+        steps=[_restart_policy_as_retries, _bound_variables],
+    )
 
     def build(self, spec: TrainingJobSpec, site: Site) -> list[Manifest]:
         spec.forbid(
@@ -151,3 +180,5 @@ class DeepSpeed(ElasticTraining):
     summary = "A launcher runs your `deepspeed` against the workers, whose image needs sshd."
     spec_type = DeepSpeedSpec
     variables = {"NCCL_ASYNC_ERROR_HANDLING": "1"}
+    arena_listing = arena.Listing(TRAINING_JOBS, type, type)
+    arena_line = arena.training("deepspeedjob|dp", ARENA_FLAGS, steps=[_restart_policy_as_retries])

@@ -1,8 +1,9 @@
 import builtins
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from cluster.resources import JsonObject, Resource
-from jobs.kinds import values
+from jobs.kinds import arena, values
 from jobs.kinds.base import FormKind, Manifest, PodSet, Site
 from jobs.kinds.conditions import report_of
 from jobs.kinds.kubeflow import KubeflowKind
@@ -68,6 +69,8 @@ class Mpi(KubeflowKind, FormKind[LaunchedSpec]):
     roles = ["launcher", "worker"]
     role_labels = [*KubeflowKind.role_labels, "training.kubeflow.org/job-role", "mpi_role_type"]
     index_labels = [*KubeflowKind.index_labels, "apps.kubernetes.io/pod-index"]
+    arena_listing = arena.Listing(V1ALPHA1, type, "MPIJob")
+    arena_line = arena.training("mpijob|mpi|mj", defaults={"mountsOnLauncher": False})
 
     def build(self, spec: LaunchedSpec, site: Site) -> list[Manifest]:
         version = site.version_of(self.resources)
@@ -102,6 +105,11 @@ class Mpi(KubeflowKind, FormKind[LaunchedSpec]):
         workers = PodSet("worker", spec.get("replicas", 1), spec["template"], needs_token=True)
         return [PodSet("launcher", 1, launcher), workers]
 
+    def implied(self, body: JsonObject) -> Iterable[JsonObject]:
+        for total in ("gpus", "processingUnits"):
+            if body["spec"].get(total):
+                yield {"unjudgeable": f"spec.{total} in place of replicas and resources"}
+
     def progress(self, body: JsonObject) -> Report:
         if body["apiVersion"] != V1ALPHA1.api_version:
             return super().progress(body)
@@ -115,6 +123,7 @@ class Horovod(Mpi):
     title = "Horovod"
     summary = "Runs as an MPIJob: a launcher runs your `mpirun` against the workers."
     spec_type = HorovodSpec
+    arena_line = arena.training("horovodjob|horovod|hj")
 
 
 def _launcher(spec: LaunchedSpec, site: Site) -> JsonObject:

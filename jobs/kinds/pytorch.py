@@ -5,8 +5,8 @@ from pydantic import Field
 
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash
+from jobs.kinds import arena, values
 from jobs.kinds import pytorch_v1alpha1 as v1alpha1
-from jobs.kinds import values
 from jobs.kinds.base import FormKind, Manifest, PodSet, Site, compact, merged
 from jobs.kinds.batch import FEWEST_WORKERS, MOST_WORKERS, OWN_INDEX, host_name, indexed_job
 from jobs.kinds.elastic import ELASTIC, ElasticPolicySpec
@@ -74,6 +74,8 @@ class PyTorch(KubeflowKind, FormKind[PyTorchSpec]):
     replica_specs = "pytorchReplicaSpecs"
     role_labels = [*KubeflowKind.role_labels, "pytorch-replica-type", "job_type"]
     index_labels = [*KubeflowKind.index_labels, "pytorch-replica-index", "task_index"]
+    arena_listing = arena.Listing(PYTORCH_JOBS, type, "PyTorchJob")
+    arena_line = arena.training("pytorchjob|pytorch")
 
     def build(self, spec: PyTorchSpec, site: Site) -> list[Manifest]:
         policy = spec.elastic_policy("rdzv_backend", "rdzv_host")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash
-from jobs.kinds import values
+from jobs.kinds import arena, values
 from jobs.kinds.base import SUSPEND, Change, FormKind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
@@ -62,6 +62,11 @@ class RaySpec(BoundedSpec):
     autoscaler: Annotated[RayAutoscaler, option("Autoscaler")] = RayAutoscaler()
 
 
+def _role_image_for_all(options: JsonObject) -> None:
+    if "head.image" in options and "worker.image" in options:
+        options.setdefault("image", options["head.image"])
+
+
 class Ray(FormKind[RaySpec]):
     type = "rayjob"
     title = "Ray"
@@ -75,6 +80,19 @@ class Ray(FormKind[RaySpec]):
     roles = ["submitter", "head", "worker"]  # the submitter carries the output
     unlabelled_role = "submitter"
     role_labels = ["ray.io/node-type"]
+    arena_listing = arena.Listing(RAY_JOBS, type, "RayJob")
+    arena_line = arena.training(
+        "rayjob|rj",
+        flags={
+            "worker-replicas": "workers",
+            "worker-min-replicas": "minWorkers",
+            "worker-max-replicas": "maxWorkers",
+            "worker-num-of-hosts": "numOfHosts",
+            "enable-autoscaling": "autoscaler.enabled",
+            "shutdown-after-finished": "shutdownAfterJobFinishes",
+        },
+        steps=[_role_image_for_all],
+    )
 
     def build(self, spec: RaySpec, site: Site) -> list[Manifest]:
         _check(spec)
@@ -126,7 +144,8 @@ class Ray(FormKind[RaySpec]):
             sets += [
                 PodSet(
                     "worker",
-                    group.get("replicas", 0) * group.get("numOfHosts", 1),
+                    max(group.get("replicas", 0), group.get("minReplicas", 0))
+                    * max(group.get("numOfHosts", 1), 1),
                     group["template"],
                 )
                 for group in cluster.get("workerGroupSpecs", [])
@@ -136,6 +155,8 @@ class Ray(FormKind[RaySpec]):
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         if body["spec"].get("clusterSelector"):
             yield {"unjudgeable": "an existing Ray cluster"}
+        if body["spec"].get("rayClusterSpec", {}).get("enableInTreeAutoscaling"):
+            yield {"serviceAccountToken": True}  # with which the head may rewrite its pod templates
 
     def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
         if body["spec"].get("clusterSelector") or not body["spec"].get("shutdownAfterJobFinishes"):

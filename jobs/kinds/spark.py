@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from cluster.resources import JsonObject, Resource
-from jobs.kinds import options, values
+from jobs.kinds import arena, options, values
 from jobs.kinds.base import SUSPEND, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
 from jobs.kinds.pods import GPU, environment
@@ -89,6 +89,26 @@ class Spark(FormKind[SparkSpec]):
     roles = ["driver", "executor"]
     role_labels = ["spark-role"]
     index_labels = ["spark-exec-id"]
+    arena_listing = arena.Listing(V1BETA2, type, "SparkJob")
+    arena_line = arena.CommandLine(
+        "submit sparkjob|spark",
+        flags={
+            "replicas": "workers",
+            "driver-cpu-request": "driver.cores",
+            "driver-memory-request": "driver.memory",
+            "driver-service-account": "serviceAccountName",
+            "executor-cpu-request": "executor.cores",
+            "executor-memory-request": "executor.memory",
+        },
+        defaults={
+            "image": "spark:3.5.0",
+            "sparkVersion": "3.5.0",
+            "jar": "local:///opt/spark/examples/jars/spark-examples_2.12-3.5.0.jar",
+            "mainClass": "org.apache.spark.examples.SparkPi",
+            "driver.memory": "500m",
+            "executor.memory": "500m",
+        },
+    )
 
     def build(self, spec: SparkSpec, site: Site) -> list[Manifest]:
         version = site.version_of(self.resources)
@@ -138,10 +158,12 @@ class Spark(FormKind[SparkSpec]):
         spec = body["spec"]
         for name in spec.get("sparkConf", {}):
             setting = name.strip().removeprefix("spark.kubernetes.")
-            is_about_pods = setting != name.strip() or "master" in name.lower()
+            is_about_pods = setting != name.strip() or re.search(r"master|\.resource\.", name, re.I)
             if is_about_pods and not HARMLESS_SETTING.fullmatch(setting):
                 yield {"unjudgeable": f"the Spark setting {name}"}
         for role in (spec["driver"], spec["executor"]):
+            if role.get("template"):
+                yield {"unjudgeable": "a pod template for Spark"}
             for secret in [*role.get("secrets", []), *role.get("envSecretKeyRefs", {}).values()]:
                 yield {"secretName": secret.get("name")}
         if spec.get("mode", "cluster") != "cluster":
@@ -181,7 +203,8 @@ def _as_template(spec: JsonObject, role: JsonObject) -> JsonObject:
     if gpu := role.get("gpu"):
         requests[gpu["name"]] = gpu["quantity"]
     pod = {
-        "containers": [{"resources": {"requests": requests}}],
+        "containers": [{"resources": {"requests": requests}}, *role.get("sidecars", [])],
+        "initContainers": role.get("initContainers", []),
         "nodeSelector": {**spec.get("nodeSelector", {}), **role.get("nodeSelector", {})},
         "priorityClassName": role.get("priorityClassName", ""),
     }

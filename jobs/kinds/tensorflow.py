@@ -2,7 +2,7 @@ import json
 from typing import Annotated, Literal
 
 from cluster.resources import JsonObject, Resource
-from jobs.kinds import values
+from jobs.kinds import arena, values
 from jobs.kinds.base import FormKind, Manifest, Site
 from jobs.kinds.batch import OWN_INDEX, host_name, indexed_job
 from jobs.kinds.kubeflow import RUN_POLICY, KubeflowKind
@@ -51,6 +51,35 @@ class TensorFlowSpec(CommandSpec):
     ] = None
 
 
+def _one_if_on(text: str) -> int:
+    return int(arena.switch(text))
+
+
+def _role_sequence(text: str) -> dict[str, str]:
+    roles = ("Worker", "PS", "Chief", "Evaluator")
+    spellings = {word: role for role in roles for word in (role.lower(), role[0].lower())}
+    words = [word.strip().lower() for word in text.split(",")]
+    if not spellings.keys() >= set(words):
+        raise ValueError(f"“{text:.50}” is not a list of {', '.join(roles)}.")
+    return {"job-role-sequence": ",".join(spellings[word] for word in words)}
+
+
+def _worker_image_for_all(options: JsonObject) -> None:
+    """In Arena, the chief and the evaluator run the workers' image."""
+    if image := options.pop("worker.image", None):
+        if "image" in options and options.get("ps.replicas", "0") != "0":
+            options.setdefault("ps.image", options["image"])
+        options["image"] = image
+
+
+def _lone_worker_as_chief(options: JsonObject) -> None:
+    counts = (options.get(f"{role}.replicas", 0) for role in ("chief", "ps", "evaluator"))
+    if options.get("workers", "1") == "1" and all(str(count) == "0" for count in counts):
+        options |= {"workers": 0, "chief.replicas": 1}
+        for name in [name for name in options if name.startswith("worker.")]:
+            options.setdefault(name.replace("worker", "chief", 1), options.pop(name))
+
+
 class TensorFlow(KubeflowKind, FormKind[TensorFlowSpec]):
     type = "tfjob"
     title = "TensorFlow"
@@ -62,6 +91,18 @@ class TensorFlow(KubeflowKind, FormKind[TensorFlowSpec]):
     roles = ["chief", "master", "worker", "ps", "evaluator"]
     role_labels = [*KubeflowKind.role_labels, "tf-replica-type"]
     index_labels = [*KubeflowKind.index_labels, "tf-replica-index"]
+    arena_listing = arena.Listing(TF_JOBS, type, "TFJob")
+    arena_line = arena.training(
+        "tfjob|tf",
+        flags={
+            "ps": "ps.replicas",
+            "chief": arena.Flag("chief.replicas", _one_if_on, is_switch=True),
+            "evaluator": arena.Flag("evaluator.replicas", _one_if_on, is_switch=True),
+            "starting-timeout": "startingDeadlineSeconds",
+            "role-sequence": arena.Flag("annotations", _role_sequence),
+        },
+        steps=[_worker_image_for_all, _lone_worker_as_chief],
+    )
 
     def build(self, spec: TensorFlowSpec, site: Site) -> list[Manifest]:
         check_roles_exist(spec, "chief", "ps", "evaluator")
@@ -72,6 +113,10 @@ class TensorFlow(KubeflowKind, FormKind[TensorFlowSpec]):
             spec.refuse("workers", "A job needs a worker or a chief.")
         if not site.serves(TF_JOBS) or site.lacks(TF_JOBS, STARTING_DEADLINE):
             spec.forbid("starting_deadline_seconds", why="Only Arena's TFJob operator has this.")
+        is_lone_chief = not (spec.workers or spec.ps.replicas or spec.evaluator.replicas)
+        if is_lone_chief and not site.serves(TF_JOBS):
+            alone = spec.model_copy(update={"workers": 1, "worker": spec.chief})
+            return _without_operator(alone, site)
         others = {"Chief": spec.chief, "PS": spec.ps, "Evaluator": spec.evaluator}
         if not (site.serves(TF_JOBS) or any(role.replicas for role in others.values())):
             return _without_operator(spec, site)

@@ -18,7 +18,7 @@ RESERVED_KEY = re.compile(
 
 _SECONDS_PER = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d{1,9}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
-_SUBDOMAIN = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
+SUBDOMAIN = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
 _LABEL = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _IMAGE = (
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*"
@@ -146,16 +146,16 @@ Bytes = Annotated[Word, AfterValidator(_bytes)]
 VariableName = Annotated[
     Word, _matching(r"[A-Za-z_][\w.-]*", "is not a variable name: use letters, digits and _.")
 ]
-LabelKey = Annotated[Word, _matching(rf"({_SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
+LabelKey = Annotated[Word, _matching(rf"({SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
 LabelValue = Annotated[
     Word,
     _matching(rf"({_LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
 ]
 OwnLabelKey = Annotated[LabelKey, AfterValidator(_not_reserved)]
 DeviceName = Annotated[LabelKey, AfterValidator(_device)]
-ObjectName = Annotated[LowerWord, _matching(_SUBDOMAIN, "is not a Kubernetes object's name.")]
-Host = Annotated[LowerWord, _matching(_SUBDOMAIN, "is not a host name.")]
-SecretKey = Annotated[Word, _matching(rf"{_SUBDOMAIN}(/[-\w.]+)?", "is not secret or secret/key.")]
+ObjectName = Annotated[LowerWord, _matching(SUBDOMAIN, "is not a Kubernetes object's name.")]
+Host = Annotated[LowerWord, _matching(SUBDOMAIN, "is not a host name.")]
+SecretKey = Annotated[Word, _matching(rf"{SUBDOMAIN}(/[-\w.]+)?", "is not secret or secret/key.")]
 Source = Annotated[Word, _matching(r"[^-\s\0][^\s\0]*", "has a space or starts with a hyphen.")]
 ProcessCount = Annotated[
     LowerWord, _matching(r"auto|cpu|gpu|[1-9]\d{0,3}", "is not a number, auto, cpu or gpu.")

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
-from jobs.kinds import values
+from jobs.kinds import arena, values
 from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, reference_to
 from jobs.kinds.conditions import report_of
 from jobs.kinds.options import CommandSpec, GpuCount, PodCount, Role
@@ -50,6 +50,12 @@ class VolcanoSpec(CommandSpec):
     ] = []
 
 
+def _task_per_image(options: JsonObject) -> None:
+    name, images = options.pop("taskName"), options["image"]
+    options["tasks"] = [{"name": f"{name}-{n}", "image": image} for n, image in enumerate(images)]
+    options["image"] = images[0]
+
+
 class Volcano(FormKind[VolcanoSpec]):
     type = "volcanojob"
     title = "Volcano"
@@ -63,6 +69,27 @@ class Volcano(FormKind[VolcanoSpec]):
     roles = ["master", "mpimaster", "task", "task-0"]
     role_labels = ["volcano.sh/task-spec"]
     index_labels = ["volcano.sh/task-index"]
+    arena_listing = arena.Listing(VOLCANO_JOBS, type, "VolcanoJob", {"volcano-role": "driver"})
+    arena_line = arena.CommandLine(
+        "submit volcanojob|vj",
+        flags={
+            "task-name": arena.Flag("taskName"),
+            "task-images": arena.Flag("image", lambda text: text.split(",")),
+            "task-replicas": "workers",
+            "task-cpu": "cpu",
+            "task-memory": "memory",
+            "image": arena.Flag("image", lambda text: [text]),
+        },
+        defaults={
+            "image": ["ubuntu", "nginx", "busybox"],
+            "taskName": "task",
+            "taskPort": 2222,
+            "minAvailable": 1,
+            "cpu": "250m",
+            "memory": "128Mi",
+        },
+        steps=[_task_per_image],
+    )
 
     def build(self, spec: VolcanoSpec, site: Site) -> list[Manifest]:
         spec.forbid("active_deadline_seconds", "clean_pod_policy", why="A Volcano Job lacks this.")

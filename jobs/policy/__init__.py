@@ -17,6 +17,9 @@ from teams.models import Grants, TeamSecret, User
 DEVICE_WORDS = ("gpu", "mig-")
 # Mappings whose keys are the user's own words, and not fields
 FREE_TEXT = {"annotations", "data", "envvars", "labels", "matchlabels", "nodeselector", "selector"}
+# These schedulers hand a pod part of a card for an annotation, with no request for a resource.
+FRACTION_SCHEDULERS = ("kai-scheduler", "runai-scheduler")
+FRACTION_ANNOTATIONS = {"gpu-fraction", "gpu-memory"}
 
 
 def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
@@ -28,8 +31,8 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
     _check_unmasked([body for _, body in manifests])
     if user.access.is_site_admin:
         return
-    secrets = TeamSecret.objects.filter(team__namespace=namespace).values_list("name", flat=True)
-    judge = Judge(namespace, Grants.of(namespace), set(secrets))
+    secrets = TeamSecret.objects.filter(team__namespace=namespace).values_list("name", "keys")
+    judge = Judge(namespace, Grants.of(namespace), dict(secrets))
     for document in [*(body for _, body in manifests), *kind.implied(main)]:
         for parent, key, value in _fields(document):
             if objection := judge.objection(parent, key, value):
@@ -48,12 +51,12 @@ def _check_unmasked(bodies: list[JsonObject]) -> None:
 
 def withhold(template: JsonObject, *, needs_token: bool = False) -> None:
     pod = template.get("spec", {})
-    if not needs_token and pod.get("serviceAccountName", pod.get("serviceAccount")) in (
-        None,
-        "default",
-    ):
+    account = pod.get("serviceAccountName") or pod.get("serviceAccount") or "default"
+    if account == "default" and not needs_token:
         pod.setdefault("automountServiceAccountToken", False)
-    is_given_a_fraction = "gpu-" in str(template.get("metadata", {}).get("annotations", {}).keys())
+    is_given_a_fraction = pod.get("schedulerName") in FRACTION_SCHEDULERS and (
+        FRACTION_ANNOTATIONS & template.get("metadata", {}).get("annotations", {}).keys()
+    )
     for container in [*pod.get("initContainers", []), *pod.get("containers", [])]:
         resources = container.get("resources", {})
         asked = [
@@ -80,9 +83,10 @@ def _fields(node: Any) -> Iterator[tuple[JsonObject, str, Any]]:
         for key, value in node.items():
             name = key.casefold()
             yield node, name, value
-            if not (name in FREE_TEXT and _is_flat(value)):
+            if not is_free_text(name, value):
                 yield from _fields(value)
 
 
-def _is_flat(value: Any) -> bool:
-    return isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
+def is_free_text(name: str, value: Any) -> bool:
+    is_text = name in FREE_TEXT and isinstance(value, dict)
+    return is_text and not any(isinstance(each, dict | list) for each in value.values())

@@ -39,7 +39,7 @@ class Need(NamedTuple):
 class Judge:
     namespace: str
     grants: Grants
-    secrets: set[str]
+    secrets: dict[str, list[str]]  # the keys of each
 
     def objection(self, parent: JsonObject, key: str, value: Any) -> Objection | None:
         """`key` is in lower case."""
@@ -85,6 +85,10 @@ class Judge:
                 yield Need(grants.host_namespaces, f"{value} Services", "headServiceType")
             case "externalips" | "enableingress" | "driveringressoptions":
                 yield Need(grants.host_namespaces, "addresses outside the cluster")
+            case "httpget" | "tcpsocket" if _folded(value).get("host"):
+                yield Need(grants.host_namespaces, "probes or hooks that call other hosts")
+            case "volumename":
+                yield Need(grants.host_paths, "persistent volumes chosen by name")
             case "nodename":
                 yield Need(grants.any_node, "nodes chosen by name")
             case "tolerations":
@@ -112,10 +116,20 @@ class Judge:
                         yield Need(privileged, f"the annotation {name}", "annotations")
             case "name" if value == VISIBLE_DEVICES and parent.get("value") not in HIDDEN:
                 yield Need(privileged, f"{value}, which takes unallocated cards", "envs")
-            case "data" | "envvars" if VISIBLE_DEVICES.casefold() in _folded(value):
+            case _ if self._may_set_visible_devices(key, value):
                 yield Need(privileged, f"{VISIBLE_DEVICES}, which takes unallocated cards", "envs")
+            case "resourceclaims":
+                yield Need(privileged, "resource claims, whose devices no quota here counts")
             case _ if key.startswith("rdma/"):
                 yield Need(self.grants.rdma, "RDMA", "enableRDMA")
+
+    def _may_set_visible_devices(self, key: str, value: Any) -> bool:
+        """Through variables that a container takes all at once."""
+        if key == "secretref":
+            return VISIBLE_DEVICES in self.secrets.get(_folded(value).get("name", ""), ())
+        if key == "prefix":
+            return VISIBLE_DEVICES.startswith(str(value))
+        return key in ("data", "envvars") and VISIBLE_DEVICES.casefold() in _folded(value)
 
     def _identity_needs(self, parent: JsonObject, key: str, value: Any) -> Iterator[Need]:
         accounts = self.grants.service_accounts

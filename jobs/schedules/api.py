@@ -11,8 +11,8 @@ from rest_framework.views import APIView
 from core.queries import Query
 from core.rest import Page, Problem
 from jobs import drafts
-from jobs.api import SubmitQuery
 from jobs.kinds.spec import JobSpec
+from jobs.queries import SubmitQuery
 from jobs.replies import Preview
 from jobs.schedules import actions, either
 from jobs.schedules.replies import (

@@ -1,5 +1,6 @@
 """Who may reach what. A route, or a method of one, that has no line in `TABLE` fails."""
 
+import json
 import re
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from teams import sign_in, tokens
 from teams.access import Role
 from teams.inputs import TokenInput
 from teams.models import Team, User
+from tests.support.objects import batch_job
 from tests.support.people import unique
 
 # The member owns the job and the token, and `lead` is the team's admin. `in` is a redirect to the
@@ -138,6 +140,10 @@ GET    /api/v1/jobs/<uuid:id>/scale/                          401 404 200 200 20
 POST   /api/v1/jobs/<uuid:id>/scale/                          401 404 403 400 400 400
 GET    /api/v1/jobs/                                          401 200 200 200 200 200
 POST   /api/v1/jobs/                                          401 403 403 201 201 201 spec
+POST   /api/v1/jobs/import/                                   401 403 403 201 201 201 import
+GET    /jobs/import/                                          in  200 200 200 200 200
+POST   /jobs/import/                                          in  400 400 302 302 302 confirmed
+POST   /jobs/import/preview/                                  in  200 200 200 200 200 import
 GET    /api/v1/jobs/<uuid:id>/                                401 404 200 200 200 200
 DELETE /api/v1/jobs/<uuid:id>/                                401 404 403 204 204 204
 GET    /api/v1/jobs/<uuid:id>/logs/                           401 404 200 200 200 200
@@ -222,9 +228,12 @@ class Props:
 
     def body(self, name="anything"):
         spec = {"type": "job", "image": "python:3", "command": "true", "gpuCount": 100}
+        manifest = batch_job(self.team.namespace, unique(), gpus=100)
         return {
             "anything": lambda: {"email": ""},
             "currency": lambda: {"currency": "USD"},
+            "import": lambda: {"text": json.dumps(manifest), "namespace": self.team.namespace},
+            "confirmed": lambda: {**self.body("import"), "confirmed": ""},
             "grants": lambda: {"rdma": False},
             "secret": lambda: {"name": unique(), "key": "A", "value": "b"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},

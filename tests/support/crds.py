@@ -34,18 +34,17 @@ def upstream_crd(folder, resource):
 
 
 @contextmanager
-def installed(kube, crd):
-    """Installs a CRD in the session's cluster until the block ends, and waits for the mirror."""
-    name = crd["metadata"]["name"]
-    uid = kube.create(CRDS, crd)["metadata"]["uid"]
-    mirror = registry.get(name)
+def installed(kube, *crds):
+    """Installs CRDs in the session's cluster until the block ends, and waits for the mirror."""
+    uids = {crd["metadata"]["name"]: kube.create(CRDS, crd)["metadata"]["uid"] for crd in crds}
+    mirrored = [name for name in uids if name in registry]
+    sources = Source.objects.filter(name__in=mirrored)
+    with_fields = [name for name in mirrored if registry[name].optional_fields]
     try:
-        if mirror:
-            eventually(lambda: Source.objects.get(name=name).state == Source.State.CURRENT)
-        if mirror and mirror.optional_fields:
-            eventually(lambda: Source.objects.get(name=name).schema_url)
+        eventually(lambda: sources.filter(state=Source.State.CURRENT).count() == len(mirrored))
+        eventually(lambda: not sources.filter(name__in=with_fields, schema_url="").exists())
         yield
     finally:
-        kube.delete(CRDS, "", name, uid=uid)
-        if mirror:
-            eventually(lambda: Source.objects.get(name=name).state == Source.State.ABSENT)
+        for name, uid in uids.items():
+            kube.delete(CRDS, "", name, uid=uid)
+        eventually(lambda: sources.filter(state=Source.State.ABSENT).count() == len(mirrored))
