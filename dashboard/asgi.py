@@ -1,11 +1,24 @@
 import os
 
+import django
 from channels.routing import ProtocolTypeRouter
-from django.core.asgi import get_asgi_application
+from django.conf import settings
+from servestatic import ServeStaticASGI
+
+from core import memory
+from dashboard.handler import PooledHandler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-http = get_asgi_application()
+django.setup(set_prefix=False)
 
 from dashboard.sockets import websocket  # noqa: E402 - it needs the apps loaded
 
+http = ServeStaticASGI(
+    PooledHandler(),
+    root=settings.STATIC_ROOT,
+    prefix=settings.STATIC_URL,
+    allow_all_origins=False,
+    immutable_file_test=r"^/static/vendor/.*\.(css|js|woff2)$",  # their folders carry versions
+)
 application = ProtocolTypeRouter({"http": http, "websocket": websocket})
+memory.settle()

@@ -1,7 +1,8 @@
 """What every template can use."""
 
+from collections.abc import Hashable
 from datetime import timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jinja2
@@ -49,7 +50,8 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
     return {"me": user, "notices": notices, "messages": get_messages(request)}
 
 
-def _url(name: str, *args: object, **query: object) -> str:
+@lru_cache(maxsize=4096)
+def _url(name: str, *args: Hashable, **query: Hashable) -> str:
     return reverse(name, args=args, query=query)
 
 

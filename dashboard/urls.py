@@ -1,7 +1,6 @@
 from allauth.account import views as account
 from django.urls import include, path
 from django.views.decorators.http import require_http_methods
-from drf_spectacular.views import SpectacularAPIView
 
 import jobs.admission.views
 import jobs.api
@@ -10,11 +9,10 @@ import jobs.usage.api
 import jobs.usage.views
 import nodes.api
 import teams.api
-from core.rest import JsonRenderer
 from dashboard import drain, errors, views
 
 api = [
-    path("schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer]), name="schema"),
+    path("schema/", views.SchemaView.as_view(), name="schema"),
     *jobs.api.urlpatterns,
     *jobs.schedules.api.urlpatterns,
     *nodes.api.urlpatterns,

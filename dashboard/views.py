@@ -1,7 +1,15 @@
+from functools import cache
+from typing import Any
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from dashboard.overview import overview_panels
 from teams.requests import PageRequest
@@ -15,6 +23,17 @@ def overview(request: PageRequest) -> HttpResponse:
 @require_safe
 def api_reference(request: PageRequest) -> HttpResponse:
     return render(request, "dashboard/api.html")
+
+
+@cache
+def _schema() -> dict[str, Any]:
+    return SchemaGenerator().get_schema(public=True)
+
+
+@extend_schema(exclude=True)
+class SchemaView(APIView):
+    def get(self, request: Request) -> Response:
+        return Response(_schema())
 
 
 @login_not_required

@@ -15,6 +15,8 @@ from jobs.status import FINAL, Report, Status
 from teams.access import Scope
 from teams.models import User
 
+FILTERED = ("name", "namespace", "type", "owner", "deleted_at", "intent")
+
 
 class Intent(models.TextChoices):
     """Work in the cluster that was begun for a job. Celery finishes it if its process died."""
@@ -71,8 +73,12 @@ class Job(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["created_at", "id"]),
-            models.Index(fields=["namespace", "name"]),
+            # Each carries all that lists filter by, so counting and paging read no other rows.
+            models.Index(fields=["created_at", "id", "status", *FILTERED], name="job_by_age"),
+            models.Index(
+                fields=["status", *FILTERED, "requested_gpus", "id"], name="job_by_status"
+            ),
+            models.Index(fields=[*FILTERED, "status", "id"], name="job_by_name"),
             models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
         ]
 

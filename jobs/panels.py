@@ -76,7 +76,9 @@ class JobList(Panel):
         total = counts[query.status] if query.status else counts.total()
         page = Paginator(range(total), ROWS_PER_PAGE).get_page(query.page)
         first = (page.number - 1) * ROWS_PER_PAGE
-        jobs = query.apply(self.scope).order_by(*query.ordering)[first : first + ROWS_PER_PAGE]
+        # Finding the ids first keeps the sorting and skipping within an index.
+        ids = query.apply(self.scope).order_by(*query.ordering)[first : first + ROWS_PER_PAGE]
+        jobs = Job.objects.filter(pk__in=ids.values("pk")).order_by(*query.ordering)
         return {
             "query": query,
             "counts": counts,

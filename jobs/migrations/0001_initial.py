@@ -437,11 +437,53 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["created_at", "id"], name="jobs_job_created_45443d_idx"),
+            index=models.Index(
+                fields=[
+                    "created_at",
+                    "id",
+                    "status",
+                    "name",
+                    "namespace",
+                    "type",
+                    "owner",
+                    "deleted_at",
+                    "intent",
+                ],
+                name="job_by_age",
+            ),
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["namespace", "name"], name="jobs_job_namespa_1b36a3_idx"),
+            index=models.Index(
+                fields=[
+                    "status",
+                    "name",
+                    "namespace",
+                    "type",
+                    "owner",
+                    "deleted_at",
+                    "intent",
+                    "requested_gpus",
+                    "id",
+                ],
+                name="job_by_status",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                fields=[
+                    "name",
+                    "namespace",
+                    "type",
+                    "owner",
+                    "deleted_at",
+                    "intent",
+                    "status",
+                    "id",
+                ],
+                name="job_by_name",
+            ),
         ),
         migrations.AddIndex(
             model_name="job",

@@ -11,6 +11,7 @@ from django.utils import timezone
 from cluster.models import Pod, Source
 from cluster.resources import PODS
 from cluster.signals import pods_changed
+from core.db import upsert
 from jobs.usage.models import Allocation
 from nodes.resources import gpu_units
 
@@ -29,7 +30,7 @@ def record(pods: Iterable[Pod]) -> None:
         for pod in pods
         for start in [pod.facts.bound_at or pod.facts.started_at or pod.facts.created_at]
     ]
-    Allocation.objects.bulk_create(rows, ignore_conflicts=True)
+    upsert(Allocation, rows, fields=[])
 
 
 def record_listed() -> None:

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from cluster.errors import ClusterError
 from cluster.watcher import Watcher
+from core import memory
 
 
 class Command(BaseCommand):
@@ -12,6 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        memory.settle()
         watcher = Watcher()
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: watcher.stopped.set())
