@@ -1,23 +1,21 @@
 """Reads containers' logs without holding a thread. Failures are `ClusterError`s."""
 
-import asyncio
 import re
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
 from typing import NamedTuple
 
 import aiohttp
 import msgspec
 
-from cluster.errors import ClusterError, NotFound, Unreachable
-from cluster.gateway import CONNECT_SECONDS, Kubernetes, failure, kubernetes, root_cause
+from cluster.errors import ClusterError, NotFound
+from cluster.gateway import failure
 from cluster.models import Pod
 from cluster.pod_facts import Container, PodObject
 from cluster.resources import PODS
+from cluster.streams import request
 
 READ_SECONDS = 8
 QUIET_SECONDS = 120  # after which a followed stream may be dead without our knowing
@@ -26,10 +24,6 @@ LONGEST_LINE = 2**20
 
 STAMP_BYTES = len("2027-01-02T07:00:55.515016577Z")
 STAMP = re.compile(rb"^([\d-]{10}T[\d:]{8})(\.\d{9})(Z|[+-]\d\d:\d\d) ", re.MULTILINE)
-
-
-class Silent(Unreachable):
-    """Nothing came for a long time."""
 
 
 @dataclass(frozen=True)
@@ -145,28 +139,10 @@ class LogGateway:
     async def _get(
         self, path: str, query: dict[str, str], patience: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        cluster = kubernetes()
-        try:
-            async with self._session.get(
-                cluster.address + path,
-                params=query,
-                headers=await asyncio.to_thread(cluster.credentials),
-                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=patience),
-                ssl=_tls(cluster),
-                server_hostname=cluster.configuration.tls_server_name,
-                proxy=cluster.configuration.proxy,
-                allow_redirects=False,
-            ) as response:
-                if response.status >= 300:
-                    raise failure(response.status, await response.read())
-                yield response
-        except aiohttp.SocketTimeoutError as error:
-            raise Silent(f"Kubernetes sent nothing for {patience} seconds.") from error
-        except aiohttp.ClientPayloadError as error:
-            raise Unreachable("The log stream broke off.") from error
-        except aiohttp.ClientError as error:
-            cause = root_cause(error)
-            raise Unreachable(f"Cannot reach Kubernetes at {cluster.address}: {cause}.") from error
+        async with request(self._session, "GET", path, patience=patience, params=query) as response:
+            if response.status >= 300:
+                raise failure(response.status, await response.read())
+            yield response
 
 
 @asynccontextmanager
@@ -177,15 +153,3 @@ async def log_gateway() -> AsyncIterator[LogGateway]:
         skip_auto_headers=["Accept-Encoding"],
     ) as session:
         yield LogGateway(session)
-
-
-@cache
-def _tls(cluster: Kubernetes) -> ssl.SSLContext:
-    given = cluster.configuration
-    context = ssl.create_default_context(cafile=given.ssl_ca_cert)
-    if given.cert_file:
-        context.load_cert_chain(given.cert_file, given.key_file)
-    if not given.verify_ssl:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    return context

@@ -12,6 +12,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 django.setup(set_prefix=False)
 
 from dashboard.sockets import websocket  # noqa: E402 - it needs the apps loaded
+from jobs.tensorboard.proxy import OwnHosts  # noqa: E402
 
 http = ServeStaticASGI(
     PooledHandler(),
@@ -20,5 +21,5 @@ http = ServeStaticASGI(
     allow_all_origins=False,
     immutable_file_test=r"^/static/vendor/.*\.(css|js|woff2)$",  # their folders carry versions
 )
-application = ProtocolTypeRouter({"http": http, "websocket": websocket})
+application = OwnHosts(ProtocolTypeRouter({"http": http, "websocket": websocket}))
 memory.settle()

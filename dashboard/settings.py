@@ -209,6 +209,16 @@ if PUBLIC_URL:
 SESSION_COOKIE_NAME = "gpudeck_session"
 CSRF_COOKIE_NAME = "gpudeck_csrf"
 
+TENSORBOARD_DOMAIN = env.str("GPUDECK_TENSORBOARD_DOMAIN", "").strip(" *.").lower()
+if TENSORBOARD_DOMAIN:
+    if not PUBLIC_URL.startswith("https://") or {"/", ":"} & set(TENSORBOARD_DOMAIN):
+        raise SystemExit(
+            "GPUDECK_TENSORBOARD_DOMAIN is a bare domain, and needs an https GPUDECK_PUBLIC_URL."
+        )
+    # Pages on a neighbouring host can plant any cookie, except one with this prefix.
+    SESSION_COOKIE_NAME = f"__Host-{SESSION_COOKIE_NAME}"
+    CSRF_COOKIE_NAME = f"__Host-{CSRF_COOKIE_NAME}"
+
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],

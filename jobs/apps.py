@@ -16,6 +16,7 @@ class JobsConfig(AppConfig):
         from jobs.mirror import JobMirror, PartMirror
         from jobs.schedules.crons import CronMirror
         from jobs.suggestions import CLAIMS
+        from jobs.tensorboard import panels  # noqa: F401 - it follows pods
         from jobs.usage import intervals  # noqa: F401 - it follows pods
         from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS
 

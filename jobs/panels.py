@@ -16,6 +16,7 @@ from jobs.lifecycle.obstacles import Obstacles
 from jobs.models import Job, JobQuerySet
 from jobs.queries import JobFilter
 from jobs.status import Status
+from jobs.tensorboard.panels import TensorBoardPanel
 from nodes.figures import Figures
 from nodes.metrics import store
 from nodes.resources import gpu_units
@@ -158,6 +159,7 @@ class JobEvents(OneJobPanel):
 def job_panels(job: Job, user: User) -> dict[str, Panel]:
     return {
         "summary": JobSummary.of(job, user),
+        "tensorboard": TensorBoardPanel(job.pk, job.namespace),
         "pods": JobPods(job.pk),
         "events": JobEvents(job.pk),
         **(

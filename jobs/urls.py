@@ -3,6 +3,7 @@ from django.urls import path
 from jobs import views
 from jobs.importing import views as importing
 from jobs.lifecycle import views as lifecycle
+from jobs.tensorboard.views import open_tensorboard
 
 app_name = "jobs"
 urlpatterns = [
@@ -15,5 +16,6 @@ urlpatterns = [
     path("import/preview/", importing.preview, name="import-preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),
     path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),
+    path("<uuid:job_id>/tensorboard/", open_tensorboard, name="tensorboard"),
     *lifecycle.urlpatterns,
 ]

@@ -10,8 +10,9 @@ from typing import IO
 from channels.db import database_sync_to_async
 
 from cluster.errors import ClusterError
-from cluster.logs import CHUNK_BYTES, LogGateway, Place, Run, Silent, log_gateway
+from cluster.logs import CHUNK_BYTES, LogGateway, Place, Run, log_gateway
 from cluster.models import Pod
+from cluster.streams import Silent
 from jobs.logs.lines import Cursor
 from jobs.logs.reader import Reader, saved_parts
 from jobs.logs.sharing import Shared

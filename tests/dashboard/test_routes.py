@@ -120,6 +120,7 @@ POST   /jobs/new/retype/                                      in  200 200 200 20
 POST   /jobs/new/preview/                                     in  200 200 200 200 200 spec
 GET    /jobs/<uuid:job_id>/                                   in  404 200 200 200 200
 GET    /jobs/<uuid:job_id>/manifest/                          in  404 200 200 200 200
+GET    /jobs/<uuid:job_id>/tensorboard/                       in  404 302 302 302 302
 POST   /jobs/<uuid:job_id>/stop/                              in  404 403 302 302 302
 POST   /jobs/<uuid:job_id>/delete/                            in  404 403 302 302 302
 POST   /jobs/<uuid:job_id>/suspend/                           in  404 403 302 302 302
