@@ -15,6 +15,7 @@ from jobs.forms import SpecForm, namespaces_for
 from jobs.forms.options_form import OptionsForm
 from jobs.kinds import form_kind_named
 from jobs.lifecycle import bulk, rerun, scaling, suspension
+from jobs.manifests import as_yaml
 from jobs.models import Job
 from jobs.policy.masking import MASK, has_mask
 from teams.models import User
@@ -69,6 +70,10 @@ def clone(request: PageRequest, job_id: UUID) -> HttpResponse:
     job = actions.get_job(request.user, job_id)
     source = rerun.source_for(job, request.user)
     context = {"original": job, "mask": has_mask(source) and MASK}
+    if "manifests" in source:
+        typed = {**source, "text": as_yaml(source["manifests"])}
+        context |= {"typed": typed, "namespaces": namespaces_for(request.user)}
+        return render(request, "jobs/importing/page.html", context)
     form = SpecForm(form_kind_named(source["type"]), request.user, initial=source)
     return render(request, "jobs/new.html", {"form": form, **context})
 

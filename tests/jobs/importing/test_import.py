@@ -203,7 +203,7 @@ def test_a_pasted_line_opens_the_filled_form(team, browse):
     expect(page.locator(".log-text").first).to_have_text("1 in /root")
 
 
-def test_an_uploaded_file_is_previewed_then_submitted(team, browse, tmp_path):
+def test_an_uploaded_file_is_previewed_submitted_and_cloned(team, browse, tmp_path):
     file = tmp_path / "job.yaml"
     file.write_text(yaml.safe_dump_all(with_companions(team.namespace)))
     page = browse(team.member, "/jobs/import/")
@@ -212,6 +212,5 @@ def test_an_uploaded_file_is_previewed_then_submitted(team, browse, tmp_path):
     page.get_by_role("button", name="Submit").click()
     expect(page.locator(".log-text").first).to_contain_text("hello")
 
-    page.goto(f"/jobs/import/?job={team.member.find(team.namespace, 'train')['id']}")
-    page.get_by_label("Name", exact=True).fill("again")
-    expect(page.get_by_label("Preview")).to_contain_text("again-words")
+    page.goto(f"/jobs/{team.member.find(team.namespace, 'train')['id']}/clone/")
+    expect(page.get_by_label("Preview")).to_contain_text("train-r2-words")

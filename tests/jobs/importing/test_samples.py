@@ -6,9 +6,11 @@ import shlex
 import shutil
 import subprocess
 
+import msgspec
 import pytest
 import yaml
 
+from cluster.requests import Resources
 from cluster.resources import CONFIG_MAPS
 from jobs import kinds
 from jobs.arena.records import SIDE_RESOURCES
@@ -62,14 +64,13 @@ def job_among(bodies):
 
 
 def outline(body):
-    """By role, the number of pods and what each asks for and runs."""
+    """By role, the number of pods and what their main container asks for and runs."""
     kind = kinds.BY_RESOURCE[resource_of(body).name]
     return {
-        role: (group.count, group.requests, container.get("image"), command.replace("$$", "$"))
-        for (role, _, template, _), group in zip(
-            kind.pod_sets(body), kind.report(body).groups, strict=True
-        )
+        role: (count, asked.amounts(), container.get("image"), command.replace("$$", "$"))
+        for role, count, template, _ in kind.pod_sets(body)
         for container in template["spec"]["containers"][:1]
+        for asked in [msgspec.convert(container.get("resources", {}), Resources)]
         for command in [" ".join(container.get("command", [body["spec"].get("entrypoint", "")]))]
     }
 
