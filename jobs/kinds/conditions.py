@@ -7,6 +7,15 @@ from cluster.objects import Condition, Shape
 from cluster.resources import JsonObject
 from jobs.status import Report, Status
 
+# DLRover and et-operator name their phases alike.
+STATUS_BY_PHASE = {
+    "Running": Status.RUNNING,
+    "Scaling": Status.SCALING,
+    "Suspended": Status.SUSPENDED,
+    "Succeeded": Status.SUCCEEDED,
+    "Failed": Status.FAILED,
+}
+
 
 class _Status(Shape):
     conditions: list[Condition] | None = None

@@ -7,7 +7,7 @@ from cluster.resources import JsonObject, Resource
 from core.errors import Clash
 from jobs.kinds import values
 from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
-from jobs.kinds.conditions import report_of
+from jobs.kinds.conditions import STATUS_BY_PHASE, report_of
 from jobs.kinds.dlrover_plans import ScalePlans
 from jobs.kinds.options import CommandSpec, Counted, Role, check_roles_exist
 from jobs.kinds.pods import Pod, environment
@@ -19,14 +19,6 @@ DLROVER = "DLRover"
 
 ELASTIC_SCHEDULING = "spec.enableElasticScheduling"
 POD_LABELS = "spec.replicaSpecs.*.template.metadata.labels"
-
-STATUS_BY_PHASE = {
-    "Running": Status.RUNNING,
-    "Scaling": Status.SCALING,
-    "Suspended": Status.SUSPENDED,
-    "Succeeded": Status.SUCCEEDED,
-    "Failed": Status.FAILED,
-}
 
 
 class DlroverRole(Role):

@@ -10,7 +10,7 @@ from cluster.resources import JsonObject, Resource
 from core.errors import Clash, Refusal
 from jobs.kinds import arena, values
 from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
-from jobs.kinds.conditions import report_of
+from jobs.kinds.conditions import STATUS_BY_PHASE, report_of
 from jobs.kinds.elastic import BoundedSpec
 from jobs.kinds.elastic_training_orders import ScaleOrders, current_workers
 from jobs.kinds.options import Role
@@ -23,14 +23,6 @@ CONTAINER = "et"
 SSH_SECRET = "arena.kubeflow.org/ssh-secret"
 SUPERVISOR = "job-supervisor.kube-ai.io"
 SSH_AND_SPOT = "SSH and spot"
-
-STATUS_BY_PHASE = {
-    "Running": Status.RUNNING,
-    "Scaling": Status.SCALING,
-    "Suspended": Status.SUSPENDED,
-    "Succeeded": Status.SUCCEEDED,
-    "Failed": Status.FAILED,
-}
 
 
 class TrainingJobSpec(BoundedSpec):

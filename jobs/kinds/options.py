@@ -200,7 +200,7 @@ class CommandSpec(JobSpec):
 class Role(Options):
     """How one role's pods differ. Roles that train take the job's values for what is not set."""
 
-    image: Annotated[values.Image | None, option("Image", example="The job's", wide=True)] = None
+    image: Annotated[values.Image | None, option("Image", example="The job's")] = None
     gpu_count: Annotated[GpuCount | None, option("GPUs")] = None
     cpu: Annotated[values.Cores | None, option("CPU cores")] = None
     cpu_limit: Annotated[values.Cores | None, option("CPU limit", example="The same")] = None
@@ -214,7 +214,9 @@ class Role(Options):
 
 
 class Counted(Options):
-    replicas: Annotated[PodCount, option("Pods", about="Leave at 0 to go without this role.")] = 0
+    replicas: Annotated[
+        PodCount, option("Pods", about="Leave at 0 to go without this role.", wide=True)
+    ] = 0
 
 
 def check_roles_exist(spec: Options, *fields: str) -> None:

@@ -18,7 +18,7 @@ ROLE_LABEL = "gpudeck.io/role"
 
 
 class TensorFlowRole(Role):
-    port: Annotated[values.Port | None, option("Port", example=str(PORT))] = None
+    port: Annotated[values.Port | None, option("Port", example=str(PORT), wide=True)] = None
     affinity_policy: Annotated[
         Literal["spread", "binpack"] | None,
         option("Affinity", about="Spread these pods over nodes, or pack them onto few."),

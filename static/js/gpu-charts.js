@@ -95,7 +95,7 @@ class GpuCharts extends HTMLElement {
       ...(daily && { tzDate: (time) => uPlot.tzDate(new Date(1000 * time), "Etc/UTC") }),
       width: frame.clientWidth,
       height: frame.clientHeight,
-      padding: [12, 12, 0, 0],
+      padding: [12, 28, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
       scales: {
