@@ -31,7 +31,7 @@ FLAG = re.compile(r"--(?P<long>[^=\s]+)(=(?P<value>.*))?|-(?P<short>[a-z])(=?(?P
 class Command(NamedTuple):
     kind: FormKind[Any]
     line: CommandLine
-    flags: Mapping[str, Flag]
+    flags: dict[str, Flag]
 
 
 @cache

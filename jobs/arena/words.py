@@ -7,8 +7,9 @@ from typing import NamedTuple
 from core.errors import Refusal
 
 LONGEST = 200_000
+MOST_WORDS = 2_000
 
-START = re.compile(r"^[^\S\n]*(?:.{0,100}?[$#%>➜❯] *)?(?:[\w./~-]{0,100}/)?arena(?=\s|$)", re.M)
+START = re.compile(r"^[^\S\n]*+(?:.{0,100}?[$#%>➜❯] *)?(?:[\w./~-]{0,100}/)?arena(?=\s|$)", re.M)
 PIECE = re.compile(
     r"""
     (?P<gap>[^\S\n]+ | (?<=\s)\#.*
@@ -67,6 +68,8 @@ def split(text: str) -> list[Word]:
             words.append(Word(before.text + _meaning(piece, line), before.line))
             in_word = True
         position, line = piece.end(), line + piece[0].count("\n")
+    if len(words) > MOST_WORDS:
+        raise Refusal(f"A command line may have {MOST_WORDS:,} words, and this one has more.")
     _check_is_remark(text, position, len(text))
     return words
 

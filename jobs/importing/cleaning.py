@@ -76,4 +76,4 @@ def _scalar(value: Any, path: list[str]) -> Any:
         is_fine = isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)
     if not is_fine:
         raise Refusal(f"{'.'.join(path):.200} holds {value!a:.50}, which Kubernetes cannot store.")
-    return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -57,6 +57,8 @@ def _documents(text: str) -> list[Any]:
             documents.append(loader.construct_document(root))
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, (error.problem, error.context)))
+        if "\N{NO-BREAK SPACE}" in text or "\n\t" in text:
+            problem += ". Replace its tabs and no-break spaces with plain spaces"
         raise _at(error.problem_mark, f"this is not valid YAML or JSON: {problem:.200}") from error
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
         raise Refusal(f"This is not valid YAML or JSON: {error!s:.200}") from error

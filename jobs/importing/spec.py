@@ -77,6 +77,7 @@ def _sorted(bodies: Sequence[Any]) -> list[Manifest]:
 
 def _manifest(given: Any) -> Manifest:
     resource, body = _resource_of(given), cleaned(given)
+    body["kind"] = resource.kind
     with well_formed(resource.kind):
         metadata = body["metadata"]
         if prefix := metadata.pop("generateName", None):
@@ -97,7 +98,8 @@ def _resource_of(body: Any) -> Resource:
     if not (isinstance(body, dict) and body.get("apiVersion") and body.get("kind")):
         raise Refusal("This is not a Kubernetes object: it needs an apiVersion and a kind.")
     kind, version = body["kind"], body["apiVersion"]
-    known = [each for each in (*JOB_RESOURCES, *COMPANIONS) if each.kind == kind]
+    wanted = str(kind).strip().lower()
+    known = [each for each in (*JOB_RESOURCES, *COMPANIONS) if each.kind.lower() == wanted]
     if not known:
         names = ", ".join(dict.fromkeys(each.kind for each in JOB_RESOURCES))
         raise Refusal(

@@ -69,7 +69,7 @@ def run_again(request: PageRequest, job_id: UUID) -> HttpResponse:
 def clone(request: PageRequest, job_id: UUID) -> HttpResponse:
     job = actions.get_job(request.user, job_id)
     source = rerun.source_for(job, request.user)
-    context = {"original": job, "mask": has_mask(source) and MASK}
+    context: dict[str, object] = {"original": job, "mask": has_mask(source) and MASK}
     if "manifests" in source:
         typed = {**source, "text": as_yaml(source["manifests"])}
         context |= {"typed": typed, "namespaces": namespaces_for(request.user)}

@@ -12,7 +12,7 @@ from jobs.importing.documents import objects_in
 from tests.support.objects import batch_job
 
 JOB = batch_job("default", "a", command="echo 🙂")
-YAML = yaml.safe_dump(JOB)
+YAML = yaml.safe_dump(JOB, sort_keys=False)
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 texts = st.text(st.characters(exclude_categories=["Cs"]))
@@ -33,6 +33,8 @@ def read(text):
         "\ufeff" + YAML.replace("\n", "\r\n"),
         f"# arena submit tf\n---\n{YAML}---\n# nothing more\n---\n",
         f"```yaml\n{YAML}```",
+        YAML.replace("kind: Job", "kind: job").replace("Limit: 0", "Limit: 0.0"),
+        YAML.replace("  name: a\n", "  name: a\n" * 2),
         json.dumps(JOB),
         json.dumps(JOB, indent="\t", ensure_ascii=False),
         json.dumps([JOB]),
@@ -40,7 +42,7 @@ def read(text):
     ],
 )
 def test_a_manifest_means_the_same_however_it_was_saved(text):
-    assert read(text) == read(YAML)
+    assert read(text).model_dump_json() == read(YAML).model_dump_json()
 
 
 def test_values_are_read_as_kubectl_reads_them():
@@ -57,6 +59,7 @@ def test_values_are_read_as_kubectl_reads_them():
         ("a: 1\nb: [\nc: }", "Line 3: this is not valid YAML"),
         ("a: 1\nb: 2\na: 3", "Line 3: “a” is given twice"),
         ('{"a": "\\ud83d\\ude42",\n"a": 2}', "Line 2: “a” is given twice"),
+        ("a:\N{NO-BREAK SPACE}1\nb: 2", "no-break spaces"),
         ("name: {{ .Values.name }}", "unrendered template"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         (BOMB, "counting aliases"),
