@@ -4,6 +4,7 @@ from django.views.decorators.http import require_http_methods
 
 import jobs.admission.views
 import jobs.api
+import jobs.presets.api
 import jobs.schedules.api
 import jobs.usage.api
 import jobs.usage.views
@@ -14,6 +15,7 @@ from dashboard import drain, errors, views
 api = [
     path("schema/", views.SchemaView.as_view(), name="schema"),
     *jobs.api.urlpatterns,
+    *jobs.presets.api.urlpatterns,
     *jobs.schedules.api.urlpatterns,
     *nodes.api.urlpatterns,
     *jobs.admission.views.api,
@@ -24,6 +26,7 @@ api = [
 urlpatterns = [
     path("", views.overview, name="overview"),
     path("jobs/", include("jobs.urls")),
+    path("", include("jobs.presets.views")),
     path("schedules/", include("jobs.schedules.views")),
     path("nodes/", include("nodes.urls")),
     path("nodes/<str:name>/drain/", drain.drain, name="drain"),

@@ -14,6 +14,7 @@ class JobsConfig(AppConfig):
         from jobs.lifecycle.orders import OrderMirror
         from jobs.logs import evictions  # noqa: F401 - it follows drains
         from jobs.mirror import JobMirror, PartMirror
+        from jobs.presets import models  # noqa: F401 - so that Django finds them
         from jobs.schedules.crons import CronMirror
         from jobs.suggestions import CLAIMS
         from jobs.tensorboard import panels  # noqa: F401 - it follows pods

@@ -21,6 +21,7 @@ from jobs.importing.spec import ManifestSpec, well_formed
 from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
+from jobs.presets import accelerators
 from jobs.status import Report
 from teams import audit
 from teams.models import User
@@ -58,6 +59,7 @@ def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     draft = drafts.draft(spec, site)
     manifests = draft.manifests
     policy.enforce(manifests, user, spec.namespace)
+    accelerators.equip(manifests[0])
     manifests += records.enrol(manifests, spec, user, site)
     resource, body = manifests[0]
     if queue := quota_of(spec.namespace).kueue_queue:

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from cluster.namespaces import namespace_names
 from core.errors import Refusal
+from core.queries import Query
 from jobs import actions, submit
 from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
@@ -14,10 +15,15 @@ from jobs.kinds import KINDS, form_kind_named
 from jobs.kinds.spec import JobSpec
 from jobs.manifests import as_yaml, manifests_of
 from jobs.panels import JobList, JobListQuery, job_panels
+from jobs.presets import templates
 from jobs.schedules import actions as schedules
 from jobs.suggestions import suggestions_for
 from teams.models import User
 from teams.requests import PageRequest
+
+
+class StartQuery(Query):
+    template: int = 0
 
 
 @require_safe
@@ -42,6 +48,10 @@ def manifest(request: PageRequest, job_id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: PageRequest) -> HttpResponse:
+    if template_id := StartQuery.parse(request.GET).template:
+        template = templates.get_template(request.user, template_id)
+        form = SpecForm(form_kind_named(template.spec["type"]), request.user, initial=template.job)
+        return render(request, "jobs/new.html", {"form": form, "template": template})
     form = _spec_form(request)
     timing = form.timing
     if form.is_valid() and (not timing.is_wanted or timing.is_valid()):

@@ -13,6 +13,7 @@ from cluster.requests import PodSpec
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash
 from jobs.kinds.arena import CommandLine, Listing
+from jobs.kinds.equipment import Equipment
 from jobs.kinds.spec import JobSpec
 from jobs.status import PodGroup, Report
 
@@ -173,6 +174,20 @@ class Kind(ABC):
         *outer, last = self.suspend_field.split(".")
         patch: JsonObject = {last: value}
         return reduce(lambda inner, key: {key: inner}, reversed(outer), patch)
+
+    def equip(self, body: JsonObject, equipment: Equipment) -> bool:
+        """Adds it to each container that it is for, and says whether there was any."""
+        pods = [pod_set.template.get("spec") or {} for pod_set in self.pod_sets(body)]
+        wanting = [
+            (container, pod)
+            for pod in pods
+            for container in [*pod.get("initContainers", []), *pod.get("containers", [])]
+            if equipment.is_for(container.get("resources", {}))
+        ]
+        for container, pod in wanting:
+            equipment.set_variables(container)
+            equipment.mount(container, pod)
+        return bool(wanting)
 
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []

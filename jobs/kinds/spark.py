@@ -9,6 +9,7 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, options, values
 from jobs.kinds.base import SUSPEND, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
+from jobs.kinds.equipment import Equipment
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import PRIVILEGES, JobSpec, Options, option
 from jobs.status import Report, Status
@@ -153,6 +154,21 @@ class Spark(FormKind[SparkSpec]):
 
     def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
         return [body["spec"]["driver"], body["spec"]["executor"]]
+
+    def equip(self, body: JsonObject, equipment: Equipment) -> bool:
+        wanting = [
+            body["spec"][each.role]
+            for each in self.pod_sets(body)
+            if equipment.is_for(each.template["spec"]["containers"][0]["resources"])
+        ]
+        for role in wanting:
+            if body["apiVersion"] == V1BETA2.api_version:
+                equipment.set_variables(role)
+            else:
+                variables = {each["name"]: each["value"] for each in equipment.env}
+                role["envVars"] = variables | role.get("envVars", {})
+            equipment.mount(role, body["spec"])
+        return bool(wanting)
 
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         spec = body["spec"]

@@ -8,6 +8,7 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds import batch, options, values
 from jobs.kinds.base import SUSPEND, FormKind, Kind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.conditions import by_conditions
+from jobs.kinds.equipment import Equipment
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import DATA, RESOURCES, JobSpec, option
 from jobs.status import Report, Status
@@ -115,6 +116,23 @@ class TrainJob(JobSet, FormKind[TrainJobSpec]):
 
     def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
         return []  # the runtime holds the template
+
+    def equip(self, body: JsonObject, equipment: Equipment) -> bool:
+        trainer = body["spec"].get("trainer", {})
+        if not equipment.is_for(trainer.get("resourcesPerNode", {})):
+            return False
+        equipment.set_variables(trainer)
+        if equipment.volumes:  # they can only be patched into the runtime's template
+            container = {"name": "node"}
+            pod = {"containers": [container]}
+            equipment.mount(container, pod)
+            nodes = {"name": "node", "template": {"spec": {"template": {"spec": pod}}}}
+            patch = {
+                "manager": f"gpudeck.io/{equipment.volumes[0]['name']}",
+                "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [nodes]}}},
+            }
+            body["spec"].setdefault("runtimePatches", []).append(patch)
+        return True
 
     def progress(self, body: JsonObject) -> Report:
         return replace(super().progress(body), fewest_pods=None)

@@ -8,7 +8,8 @@ from cluster.objects import LAST_APPLIED
 MASK = "••••••"
 SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|private|token(?!s|i[sz])|auth(?!or)|cookie|signature"
-    r"|(^|[^a-z])(key|pass|pwd|pat|dsn|sas)($|[^a-z])|(api|access)key|connection_?string|webhook",
+    r"|(^|[^a-z])(key|pass|pwd|pat|dsn|sas)($|[^a-z])|(api|access)key|connection_?string|webhook"
+    r"|authori[sz]ation",
     re.IGNORECASE,
 )
 # Where names map straight to values, in specs and in operators' objects

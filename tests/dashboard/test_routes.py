@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 
 import sandbox.fleet
 from dashboard import sockets
+from jobs.presets.models import AcceleratorProfile, Preset, Template
 from jobs.schedules.models import Schedule
 from teams import sign_in, tokens
 from teams.access import Role
@@ -154,6 +155,27 @@ WS     /ws/jobs/                                              403 101 101 101 10
 WS     /ws/jobs/<uuid:job_id>/                                403 403 101 101 101 101
 WS     /ws/jobs/<uuid:job_id>/logs/                           403 403 101 101 101 101
 
+GET    /jobs/new/offer/                                       in  200 200 200 200 200
+POST   /templates/                                            in  200 200 200 200 200 spec
+POST   /templates/<int:template_id>/delete/                   in  404 403 302 302 302
+GET    /teams/<slug:namespace>/templates/                     in  404 200 200 200 200
+POST   /teams/<slug:namespace>/templates/                     in  404 403 403 302 302 name
+GET    /presets/                                              in  403 403 403 403 200
+POST   /presets/                                              in  403 403 403 403 400
+POST   /presets/<int:preset_id>/delete/                       in  404 403 403 302 302
+GET    /presets/accelerators/                                 in  403 403 403 403 200
+POST   /presets/accelerators/                                 in  403 403 403 403 400
+POST   /presets/accelerators/<int:profile_id>/delete/         in  403 403 403 403 302
+GET    /api/v1/templates/                                     401 200 200 200 200 200
+POST   /api/v1/templates/                                     401 403 403 201 201 201 template
+DELETE /api/v1/templates/<int:template_id>/                   401 404 403 204 204 204
+GET    /api/v1/presets/                                       401 200 200 200 200 200
+POST   /api/v1/presets/                                       401 404 403 403 201 201 preset
+DELETE /api/v1/presets/<int:preset_id>/                       401 404 403 403 204 204
+GET    /api/v1/accelerator-profiles/                          401 403 403 403 403 200
+POST   /api/v1/accelerator-profiles/                          401 403 403 403 403 400 profile
+DELETE /api/v1/accelerator-profiles/<int:profile_id>/         401 403 403 403 403 204
+
 GET    /schedules/                                            in  200 200 200 200 200
 POST   /schedules/foretell/                                   in  200 200 200 200 200
 GET    /schedules/time-zones/                                 in  200 200 200 200 200
@@ -214,6 +236,9 @@ class Props:
         values = {
             "<int:id>": lambda: self.token.pk,
             "<int:position>": lambda: 0,
+            "<int:preset_id>": lambda: self.preset.pk,
+            "<int:profile_id>": lambda: self.profile.pk,
+            "<int:template_id>": lambda: self.template.pk,
             "<int:token_id>": lambda: self.token.pk,
             "<int:user_id>": lambda: self.colleague.pk,
             "<slug:namespace>": lambda: self.team.namespace,
@@ -241,6 +266,9 @@ class Props:
             "name": lambda: {"name": unique()},
             "nothing": dict,
             "no-pods": lambda: {"uids": []},
+            "preset": lambda: {"name": "Small", "namespace": self.team.namespace},
+            "profile": lambda: {"resource": "example.com/unused"},
+            "template": lambda: {"name": unique(), "job": self.body("spec")},
             "role": lambda: {"role": "member"},
             "schedule": lambda: {"schedule": "@yearly", "job": self.body("spec")},
             "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
@@ -254,6 +282,21 @@ class Props:
         user = User.objects.create_user(f"colleague-{unique()}")
         self.team.row.memberships.create(user=user, role=Role.VIEWER)
         return user
+
+    @cached_property
+    def preset(self):
+        size = {"gpuCount": 1, "gpuModel": None, "cpu": None, "memory": None}
+        return Preset.objects.get_or_create(team=self.team.row, name="Spare", resources=size)[0]
+
+    @cached_property
+    def profile(self):
+        terms = {"resource": "example.com/unused", "volumes": [], "envs": {}}
+        return AcceleratorProfile.objects.get_or_create(resource=terms["resource"], terms=terms)[0]
+
+    @cached_property
+    def template(self):
+        facts = {"spec": {"type": "job"}, "saved_by": self.team.member.user}
+        return Template.objects.create(team=self.team.row, name=unique(), **facts)
 
     @cached_property
     def schedule(self):
