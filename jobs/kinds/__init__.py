@@ -6,13 +6,13 @@ from typing import Any
 from cluster.resources import JsonObject
 from core.errors import Refusal
 from jobs.kinds import gang, tensorboard
-from jobs.kinds.base import FormKind, Kind, Manifest, Site
+from jobs.kinds.base import Family, FormKind, Kind, Manifest, Site
 from jobs.kinds.batch import PlainJob
 from jobs.kinds.dlrover import Dlrover
 from jobs.kinds.elastic_training import DeepSpeed, ElasticTraining
 from jobs.kinds.kubeflow import Jax, XGBoost
 from jobs.kinds.mpi import Horovod, Mpi
-from jobs.kinds.options import CommandSpec
+from jobs.kinds.options import CommandSpec, FiniteSpec
 from jobs.kinds.paddle import Paddle
 from jobs.kinds.pytorch import PyTorch
 from jobs.kinds.ray import Ray
@@ -55,10 +55,12 @@ def _one_of(known: Mapping[str, Kind], name: object) -> str:
 
 
 def type_of(resource_name: str, labels: Mapping[str, str]) -> str:
-    """Where kinds share a resource, Arena's `app` label tells them apart."""
-    named = BY_TYPE.get(labels.get("app", ""))
-    shares_it = named and named.resources[0].name == resource_name
-    return (named if named and shares_it else BY_RESOURCE[resource_name]).type
+    sharing = (kind for kind in KINDS if kind.resources[0].name == resource_name)
+    return next((k for k in sharing if k.is_named_by(labels)), BY_RESOURCE[resource_name]).type
+
+
+def types_in(family: Family) -> list[str]:
+    return [kind.type for kind in KINDS if kind.family == family]
 
 
 def parse_spec(data: Mapping[str, Any]) -> JobSpec:
@@ -69,10 +71,11 @@ def parse_spec(data: Mapping[str, Any]) -> JobSpec:
 def build(spec: JobSpec, site: Site) -> list[Manifest]:
     """The kind's own manifests, with what the shared options add to any kind."""
     manifests = WITH_FORMS[spec.type].build(spec, site)
-    if isinstance(spec, CommandSpec):
-        resource, body = manifests[0]
+    resource, body = manifests[0]
+    if isinstance(spec, FiniteSpec):
         manifests += config_maps(spec, site)
         manifests += tensorboard.attach(spec, site, BY_RESOURCE[resource.name], manifests[0])
+    if isinstance(spec, CommandSpec):
         if spec.gang:
             manifests += gang.join(spec, site, BY_RESOURCE[resource.name].pod_sets(body))
         if spec.enable_queue:

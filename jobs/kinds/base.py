@@ -4,6 +4,7 @@ import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -50,6 +51,16 @@ def merged(document: JsonObject, patch: JsonObject) -> JsonObject:
     return result
 
 
+def patch_between(before: JsonObject, after: JsonObject) -> JsonObject:
+    """The opposite of `merged`."""
+    patch: JsonObject = dict.fromkeys(before.keys() - after.keys())
+    for key, value in after.items():
+        if value != (old := before.get(key)):
+            are_mappings = isinstance(old, dict) and isinstance(value, dict)
+            patch[key] = patch_between(before[key], value) if are_mappings else value
+    return patch
+
+
 def reference_to(body: JsonObject) -> JsonObject:
     """As an owner reference, it has an object removed along with this one."""
     identity = {key: body["metadata"][key] for key in ("name", "uid")}
@@ -76,7 +87,7 @@ class Site:
 
     def marks(self, spec: JobSpec) -> JsonObject:
         """The labels and annotations of each of the job's objects and pods."""
-        labels = {**spec.labels, **compact({"modelName": spec.model_name}), **self.labels}
+        labels = {**spec.labels, **compact(spec.model_labels()), **self.labels}
         annotations = {
             **spec.annotations,
             **compact({"gpudeck.io/model-source": spec.model_source}),
@@ -117,12 +128,19 @@ class Member(NamedTuple):
         return f"{self.role}-{self.number}"
 
 
+class Family(StrEnum):
+    TRAINING = "Training"
+    SERVING = "Serving"
+    MODEL = "Model jobs"
+
+
 class Kind(ABC):
     """A kind that can be shown and controlled."""
 
     type: ClassVar[str]
     title: ClassVar[str]
     operator: ClassVar[str]  # what to install
+    family: ClassVar[Family] = Family.TRAINING
 
     # The objects that this kind reads: one resource, at the versions it knows, the best first.
     resources: ClassVar[Sequence[Resource]]
@@ -147,6 +165,14 @@ class Kind(ABC):
     @abstractmethod
     def progress(self, body: JsonObject) -> Report:
         """The object's status and times."""
+
+    def is_job(self, labels: Mapping[str, str]) -> bool:
+        """Whether an object of its resource is a job at all."""
+        return True
+
+    def is_named_by(self, labels: Mapping[str, str]) -> bool:
+        """Where kinds share a resource, Arena's labels tell them apart."""
+        return labels.get("app") == self.type
 
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         """What the object does to pods in words of its own, put in Kubernetes' for the policy."""

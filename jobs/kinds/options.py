@@ -87,7 +87,7 @@ class HostFolder(Options):
     container_path: Annotated[values.Folder | None, option("Mounted at")] = None
 
 
-class CommandSpec(JobSpec):
+class PodOptions(JobSpec):
     """A command that runs in pods which we shape."""
 
     image: Image
@@ -96,7 +96,6 @@ class CommandSpec(JobSpec):
         option("Command", about="A shell runs it, exactly as written.", example="python train.py"),
     ]
     gpu_count: Gpus = 0
-    workers: Workers = 1
 
     envs: Envs = {}
     secret_envs: SecretEnvs = {}
@@ -153,17 +152,6 @@ class CommandSpec(JobSpec):
     ] = None
     sync_image: Annotated[values.Image | None, option("Image that fetches", CODE)] = None
 
-    use_tensorboard: Annotated[bool, option("Start it beside the job", TENSORBOARD, wide=True)] = (
-        False
-    )
-    training_logdir: Annotated[
-        values.Folder,
-        option("Log folder", TENSORBOARD, "Unless it is on a volume, its logs end with the job."),
-    ] = "/training_logs"
-    tensorboard_image: Annotated[
-        values.Image | None, option("Image that has it", TENSORBOARD, example="The job's")
-    ] = None
-
     node_selectors: NodeSelectors = {}
     tolerations: Annotated[
         list[Toleration], option("Tolerations", PLACEMENT, "Taints that a node may have.")
@@ -172,16 +160,6 @@ class CommandSpec(JobSpec):
         values.ObjectName | None, option("Priority class", PLACEMENT, suggest="priority-classes")
     ] = None
     scheduler_name: Annotated[values.ObjectName | None, option("Scheduler", PLACEMENT)] = None
-    gang: Annotated[bool, option("Start all pods together or none", PLACEMENT)] = False
-    enable_queue: Annotated[bool, option("Wait in kube-queue", PLACEMENT)] = False
-
-    retry: Retry = 0
-    active_deadline_seconds: Deadline = None
-    ttl_seconds_after_finished: TimeToLive = None
-    clean_pod_policy: Annotated[
-        Literal["None", "Running", "All"] | None,
-        option("Pods to delete at the end", LIFETIME, "By default only those that never exit."),
-    ] = None
 
     service_account_name: Annotated[
         values.ObjectName | None, option("Service account", PRIVILEGES, suggest="service-accounts")
@@ -195,6 +173,37 @@ class CommandSpec(JobSpec):
     use_host_network: Annotated[bool, option("Host network", PRIVILEGES)] = False
     use_host_pid: Annotated[bool, option("Host processes", PRIVILEGES, alias="useHostPID")] = False
     use_host_ipc: Annotated[bool, option("Host IPC", PRIVILEGES, alias="useHostIPC")] = False
+
+
+class FiniteSpec(PodOptions):
+    """A command that ends."""
+
+    use_tensorboard: Annotated[bool, option("Start it beside the job", TENSORBOARD, wide=True)] = (
+        False
+    )
+    training_logdir: Annotated[
+        values.Folder,
+        option("Log folder", TENSORBOARD, "Unless it is on a volume, its logs end with the job."),
+    ] = "/training_logs"
+    tensorboard_image: Annotated[
+        values.Image | None, option("Image that has it", TENSORBOARD, example="The job's")
+    ] = None
+
+    retry: Retry = 0
+    active_deadline_seconds: Deadline = None
+    ttl_seconds_after_finished: TimeToLive = None
+
+
+class CommandSpec(FiniteSpec):
+    """A command that a group of workers run."""
+
+    workers: Workers = 1
+    gang: Annotated[bool, option("Start all pods together or none", PLACEMENT)] = False
+    enable_queue: Annotated[bool, option("Wait in kube-queue", PLACEMENT)] = False
+    clean_pod_policy: Annotated[
+        Literal["None", "Running", "All"] | None,
+        option("Pods to delete at the end", LIFETIME, "By default only those that never exit."),
+    ] = None
 
 
 class Role(Options):

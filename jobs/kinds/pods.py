@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cluster.resources import JsonObject
 from jobs.kinds.base import Site, compact, literal
-from jobs.kinds.options import CommandSpec, Role, Toleration
+from jobs.kinds.options import PodOptions, Role, Toleration
 from jobs.kinds.volumes import code_fetcher, volumes_of
 
 GPU = "nvidia.com/gpu"
@@ -43,7 +43,7 @@ class Pod:
     ports: Mapping[str, int | None] = field(default_factory=dict)
     gpu_resource: str = GPU
 
-    def template(self, spec: CommandSpec, site: Site) -> JsonObject:
+    def template(self, spec: PodOptions, site: Site) -> JsonObject:
         requests, limits = self._resources(spec)
         volumes, mounts = volumes_of(spec)
         main = {
@@ -76,13 +76,13 @@ class Pod:
         }
         return {"metadata": compact(metadata), "spec": compact(pod)}
 
-    def _command(self, spec: CommandSpec) -> list[str]:
+    def _command(self, spec: PodOptions) -> list[str]:
         if not (self.runs_command and spec.command):
             return []
         before = ["sh", "-c", f'{self.prelude}\nexec "$@"', "sh"] if self.prelude else []
         return [literal(word) for word in [*before, spec.shell, "-c", spec.command]]
 
-    def _resources(self, spec: CommandSpec) -> tuple[JsonObject, JsonObject]:
+    def _resources(self, spec: PodOptions) -> tuple[JsonObject, JsonObject]:
         if spec.gpu_count and spec.gpu_memory:
             spec.refuse("gpu_memory", "Ask for whole GPUs or for a share of one, not both.")
         role = self.role
@@ -96,7 +96,7 @@ class Pod:
         requests = {name: amount for name, amount in amounts.items() if amount}
         return requests, requests | compact({"cpu": role.cpu_limit, "memory": role.memory_limit})
 
-    def _placement(self, spec: CommandSpec, *, has_gpus: bool) -> JsonObject:
+    def _placement(self, spec: PodOptions, *, has_gpus: bool) -> JsonObject:
         selectors = dict(self.role.node_selectors or spec.node_selectors)
         model = spec.gpu_model if self.trains else None
         if model and selectors.setdefault(GPU_MODEL, model) != model:
@@ -134,7 +134,7 @@ def _toleration(toleration: Toleration) -> JsonObject:
     return compact({**toleration.model_dump(), "operator": operator})
 
 
-def _privileges(spec: CommandSpec) -> JsonObject:
+def _privileges(spec: PodOptions) -> JsonObject:
     if spec.use_eni and spec.use_host_network:
         spec.refuse("use_eni", "A pod has its own ENI or the host's network, not both.")
     identity = {

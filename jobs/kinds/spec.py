@@ -94,3 +94,6 @@ class JobSpec(Options):
         values.Word | None,
         option("Model source", METADATA, "Where the job saves it.", example="pvc://models/resnet"),
     ] = None
+
+    def model_labels(self) -> dict[str, str | None]:
+        return {"modelName": self.model_name}

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from cluster.resources import JsonObject, Resource
 from jobs.kinds.base import Kind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.kubeflow import RUN_POLICY
-from jobs.kinds.options import CommandSpec
+from jobs.kinds.options import FiniteSpec
 
 DEPLOYMENTS = Resource("apps", "v1", "deployments", "Deployment")
 
@@ -24,7 +24,7 @@ while true; do
 done"""
 
 
-def attach(spec: CommandSpec, site: Site, kind: Kind, main: Manifest) -> list[Manifest]:
+def attach(spec: FiniteSpec, site: Site, kind: Kind, main: Manifest) -> list[Manifest]:
     """Changes the job's object, and returns any that goes with it."""
     if not spec.use_tensorboard:
         spec.forbid("tensorboard_image", "training_logdir", why="Also turn TensorBoard on.")
@@ -74,7 +74,7 @@ def _holder_of(folder: str, pod: JsonObject) -> tuple[JsonObject, JsonObject]:
     return mount, next(each for each in pod["volumes"] if each["name"] == mount["name"])
 
 
-def _container(spec: CommandSpec, chief: JsonObject, mount: JsonObject) -> JsonObject:
+def _container(spec: FiniteSpec, chief: JsonObject, mount: JsonObject) -> JsonObject:
     return {
         "name": NAME,
         # What writes TensorBoard's logs nearly always has it, and there is nothing more to pull.
@@ -88,7 +88,7 @@ def _container(spec: CommandSpec, chief: JsonObject, mount: JsonObject) -> JsonO
 
 
 def _deployment(
-    spec: CommandSpec, site: Site, chief: JsonObject, mount: JsonObject, volume: JsonObject
+    spec: FiniteSpec, site: Site, chief: JsonObject, mount: JsonObject, volume: JsonObject
 ) -> Manifest:
     labels = {**site.labels, "role": NAME}
     # It follows the job to a node. Going first, it could take a one-node claim to the wrong one.

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from cluster.resources import CONFIG_MAPS, JsonObject
 from jobs.kinds.base import Manifest, Site, compact, literal
-from jobs.kinds.options import CommandSpec
+from jobs.kinds.options import PodOptions
 
 CODE = "/code"
 
@@ -19,7 +19,7 @@ FETCH_IMAGES = {
 }
 
 
-def volumes_of(spec: CommandSpec) -> tuple[list[JsonObject], list[JsonObject]]:
+def volumes_of(spec: PodOptions) -> tuple[list[JsonObject], list[JsonObject]]:
     """The pod's volumes, and the main container's mounts."""
     volumes: dict[str, JsonObject] = {}
     mounts: dict[PurePosixPath, JsonObject] = {}
@@ -52,13 +52,13 @@ def volumes_of(spec: CommandSpec) -> tuple[list[JsonObject], list[JsonObject]]:
     return [{"name": name, **source} for name, source in volumes.items()], list(mounts.values())
 
 
-def config_maps(spec: CommandSpec, site: Site) -> list[Manifest]:
+def config_maps(spec: PodOptions, site: Site) -> list[Manifest]:
     files = {f"file-{number}": text for number, text in enumerate(spec.config_files.values())}
     body = CONFIG_MAPS.manifest(site.metadata(spec, f"{spec.name}-files"), data=files)
     return [Manifest(CONFIG_MAPS, body)] if files else []
 
 
-def code_fetcher(spec: CommandSpec) -> list[JsonObject]:
+def code_fetcher(spec: PodOptions) -> list[JsonObject]:
     """The init container, if any. No shell reads the source."""
     if spec.sync_mode != "git":
         spec.forbid("sync_branch", "sync_secret", why="This is for fetching by git.")
@@ -84,7 +84,7 @@ def code_fetcher(spec: CommandSpec) -> list[JsonObject]:
     return [compact(container)]
 
 
-def _git_clone(spec: CommandSpec, source: str) -> list[str]:
+def _git_clone(spec: PodOptions, source: str) -> list[str]:
     credentials = ["-c", _GIT_CREDENTIALS] if spec.sync_secret else []
     branch = [f"--branch={spec.sync_branch}"] if spec.sync_branch else []
     return ["git", "-C", CODE, *credentials, "clone", "--depth=1", *branch, "--", source]
