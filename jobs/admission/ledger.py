@@ -13,6 +13,7 @@ from jobs.admission import limits
 from jobs.admission.demand import Sizer
 from jobs.admission.limits import Limit, Pods
 from jobs.admission.models import Demand, Reservation
+from jobs.kinds import tensorboard
 from jobs.launch import JOB_ID_LABEL
 from jobs.models import Job
 from jobs.status import Report, Status
@@ -96,4 +97,5 @@ def _as_reported(demand: Demand, report: Report) -> Demand:
     counts = {group.role: group.count for group in report.groups}
     if not counts:  # the object is malformed
         return demand
+    counts.setdefault(tensorboard.NAME, 1)  # it is beside the object; other extras were passing
     return Demand([replace(w, count=counts.get(w.role, 0)) for w in demand.wishes])

@@ -153,6 +153,7 @@ class Kind(ABC):
     index_labels: ClassVar[Sequence[str]] = ()
 
     suspend_field: ClassVar[str] = ""  # the path of its switch
+    versions_with_no_suspend: ClassVar[Sequence[str]] = ()  # though their schema takes any field
     resuming: ClassVar[str] = ""  # what else to know before suspending
     scaler: ClassVar["Scaler[Any] | None"] = None
     why_fixed: ClassVar[str] = "This kind of job keeps the size that it starts with."
@@ -188,7 +189,8 @@ class Kind(ABC):
     def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
         """Raises a `Clash` that says why, if this job cannot be suspended and resumed."""
         resource = self.resources[0]
-        if not self.suspend_field or site.lacks(resource, self.suspend_field):
+        is_too_old = body["apiVersion"].rpartition("/")[2] in self.versions_with_no_suspend
+        if not self.suspend_field or is_too_old or site.lacks(resource, self.suspend_field):
             raise Clash(f"The installed release of {resource.kind} cannot be suspended.")
         return self._switch(suspended)
 

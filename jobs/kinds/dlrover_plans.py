@@ -37,7 +37,8 @@ class DlroverResize(Resize):
     memory: Annotated[Memory, option("Memory per worker", "Size of workers", NEW_PODS)] = None
     ps: Annotated[Servers, option("Parameter servers")] = Servers()
     migrate_pods: Annotated[
-        list[Migration], option("Pods to replace", "Migration", "Each by one of this size.")
+        list[Migration],
+        option("Pods to replace", "Migration", "Each pod is replaced by one of this size."),
     ] = []
 
 

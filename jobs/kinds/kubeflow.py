@@ -6,8 +6,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from cluster.resources import JsonObject, Resource
-from core.errors import Clash
-from jobs.kinds.base import Change, Kind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import Kind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import by_conditions
 from jobs.kinds.options import CommandSpec
 from jobs.status import Report, Status
@@ -31,6 +30,7 @@ class KubeflowKind(Kind):
     operator = "Kubeflow's training operator"
     optional_fields = [RUN_POLICY, SUSPEND]
     suspend_field = SUSPEND
+    versions_with_no_suspend = ["v1alpha1"]
     roles = ["master", "worker"]
     role_labels = ["training.kubeflow.org/replica-type", "replica-type"]
     index_labels = ["training.kubeflow.org/replica-index", "replica-index"]
@@ -44,11 +44,6 @@ class KubeflowKind(Kind):
     def progress(self, body: JsonObject) -> Report:
         fewest = body["spec"].get("elasticPolicy", {}).get("minReplicas")
         return replace(by_conditions(body.get("status"), STATUS_BY_CONDITION), fewest_pods=fewest)
-
-    def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
-        if body["apiVersion"].endswith("/v1alpha1"):  # its schema takes any field, to no effect
-            raise Clash(f"{body['kind']} v1alpha1 cannot be suspended.")
-        return super().suspension(body, site, suspended=suspended)
 
     def unsuspended(self, body: JsonObject) -> JsonObject:
         return super().unsuspended(body) if "runPolicy" in body["spec"] else body

@@ -86,6 +86,7 @@ class Spark(FormKind[SparkSpec]):
     resources = [V1BETA2, V1BETA1]
     optional_fields = [SUSPEND]
     suspend_field = SUSPEND
+    versions_with_no_suspend = [V1BETA1.version]
     why_fixed = "Changing the number of executors would start the application again."
     roles = ["driver", "executor"]
     role_labels = ["spark-role"]

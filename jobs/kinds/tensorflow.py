@@ -5,7 +5,7 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, values
 from jobs.kinds.base import FormKind, Manifest, Site
 from jobs.kinds.batch import OWN_INDEX, host_name, indexed_job
-from jobs.kinds.kubeflow import RUN_POLICY, KubeflowKind
+from jobs.kinds.kubeflow import KubeflowKind
 from jobs.kinds.options import CommandSpec, Counted, PodCount, Role, check_roles_exist
 from jobs.kinds.pods import Expanding, Pod
 from jobs.kinds.spec import LIFETIME, option
@@ -86,7 +86,7 @@ class TensorFlow(KubeflowKind, FormKind[TensorFlowSpec]):
     summary = "Workers, with a chief, parameter servers and an evaluator if you want them."
     spec_type = TensorFlowSpec
     resources = [TF_JOBS]
-    optional_fields = [RUN_POLICY, STARTING_DEADLINE]
+    optional_fields = [*KubeflowKind.optional_fields, STARTING_DEADLINE]
     replica_specs = "tfReplicaSpecs"
     roles = ["chief", "master", "worker", "ps", "evaluator"]
     role_labels = [*KubeflowKind.role_labels, "tf-replica-type"]

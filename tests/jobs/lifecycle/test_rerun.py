@@ -81,4 +81,5 @@ def test_nobody_gets_the_secret_values_of_a_job_with_no_owner(team, kube):
     job = team.admin.find(team.namespace, "by-hand")
 
     assert "hidden from you" in rerun(team.admin, job).json()["detail"]
-    assert "hush" not in team.admin.web.get(f"/jobs/{job['id']}/clone/").text
+    page = team.admin.web.get(f"/jobs/{job['id']}/clone/", follow_redirects=True).text
+    assert ("hush" in page, MASK in page, "by-hand-r2" in page) == (False, True, True)

@@ -79,10 +79,8 @@ def test_an_elastic_pytorchjob_changes_its_replicas(team, kube):
 
 
 def test_a_trainingjob_scales_by_one_difference_at_a_time(team, kube, shared):
-    job_crd, out_crd, in_crd = (
-        upstream_crd(shared / "crds/et-operator", each)
-        for each in (TRAINING_JOBS, SCALE_OUTS, SCALE_INS)
-    )
+    resources = (TRAINING_JOBS, SCALE_OUTS, SCALE_INS)
+    crds = [upstream_crd(shared / "crds/et-operator", each) for each in resources]
     script = {"script": "/scale.sh", "timeout": "2m", "retry": 1, "envs": {"A": "b"}}
 
     def report(resource, name, condition, **status):
@@ -90,7 +88,7 @@ def test_a_trainingjob_scales_by_one_difference_at_a_time(team, kube, shared):
         status |= {"conditions": conditions, "replicaStatuses": {}, "restartCount": 0}
         kube.patch(resource, team.namespace, name, {"status": status}, "status")
 
-    with installed(kube, job_crd), installed(kube, out_crd), installed(kube, in_crd):
+    with installed(kube, *crds):
         job = team.submit(type="etjob", envs={"HF_TOKEN": "hush"}, **ELASTIC)
         assert scale(team.lead, job, workers=4, **script).status_code == 403
         assert scale(team.member, job, workers=4, **script).status_code == 202
@@ -120,11 +118,8 @@ class TestDlrover:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
     def crds(cls, kube, shared):
-        folder = shared / "crds/dlrover"
-        with (
-            installed(kube, upstream_crd(folder, ELASTIC_JOBS)),
-            installed(kube, upstream_crd(folder, SCALE_PLANS)),
-        ):
+        crds = [upstream_crd(shared / "crds/dlrover", each) for each in (ELASTIC_JOBS, SCALE_PLANS)]
+        with installed(kube, *crds):
             yield
 
     @pytest.fixture

@@ -78,7 +78,7 @@ def test_a_job_in_kueue_is_paused_through_its_workload(team, kube, shared):
 
 def test_a_volcano_job_is_suspended_and_resumed_by_commands(team, kube, shared):
     crds = [upstream_crd(shared / "crds/volcano", each) for each in (VOLCANO_JOBS, COMMANDS)]
-    with installed(kube, crds[0]), installed(kube, crds[1]):
+    with installed(kube, *crds):
         job = team.submit(type="volcanojob")
 
         eventually(lambda: ask(team.member, job, "suspend").status_code == 202)
