@@ -81,3 +81,17 @@ def test_a_jobs_page_keeps_the_warnings_about_its_options(team):
     page = team.viewer.web.get(f"/jobs/{job['id']}/")
 
     assert job["warnings"]["gang"] in text_of(page, ".job-warnings")
+
+
+def test_pruning_previews_and_then_deletes(team, browse):
+    team.member.wait_for(team.submit(name="done"), status="SUCCEEDED")
+    team.submit(name="waiting", **NOWHERE)
+    page = browse(team.member, "/jobs/prune/")
+    expect(page.get_by_text("Nothing to prune")).to_be_visible()
+
+    page.get_by_label("Finished more than").fill("0s")
+    press(page, "Preview")
+    press(page, "Delete 1 job")
+
+    expect(page.get_by_text("All done.")).to_be_visible()
+    assert [job["name"] for job in team.member.jobs()] == ["waiting"]
