@@ -18,6 +18,7 @@ from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
 from jobs.models import Intent, Job
+from jobs.presets.accelerators import unequipped
 from jobs.schedules import running
 from jobs.schedules.models import Schedule
 from jobs.status import Status
@@ -103,7 +104,7 @@ def _create(job: Job) -> None:
         return
     try:
         if job.owner and not (job.uid or job.report.queue):  # grants may have gone while it waited
-            policy.enforce(launch.planned_for(job), job.owner, job.namespace)
+            policy.enforce(unequipped(launch.planned_for(job)), job.owner, job.namespace)
         launch.create_objects(job)
     except Unreachable:
         raise

@@ -24,6 +24,11 @@ class Equipment(NamedTuple):
         _add_new(container, "volumeMounts", self.mounts, "mountPath")
         _add_new(pod, "volumes", self.volumes, "name")
 
+    def take_from(self, holder: JsonObject) -> None:
+        for field, ours in (("env", self.env), ("volumes", self.volumes)):
+            if isinstance(holder.get(field), list):
+                holder[field] = [each for each in holder[field] if each not in ours]
+
 
 def _add_new(holder: JsonObject, field: str, items: list[JsonObject], key: str) -> None:
     """What the job has of its own stays."""

@@ -1,6 +1,5 @@
 """Changes a running job's size: within its bounds, the team's guard rails and its quota."""
 
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 from cluster.resources import JsonObject
@@ -15,6 +14,7 @@ from jobs.lifecycle import objects, orders
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.manifests import hides_secrets
 from jobs.models import Job
+from jobs.presets.accelerators import unequipped
 from jobs.status import Status
 from teams.models import User
 
@@ -50,9 +50,9 @@ def scale(job: Job, user: User, request: Resize) -> None:
         pods = job.in_rank_order(job.pods.active())
         roles = {pod.name: job.object_kind.member(pod.facts.labels).role for pod in pods}
         change, after = scaler.scale(body, request, roles)
-        judged = Manifest(resource, deepcopy(merged(after, {"status": None})))
+        judged = unequipped([Manifest(resource, merged(after, {"status": None}))])
         if request.workers >= size.workers or request.chosen().keys() > {"workers"}:
-            policy.enforce([judged], user, job.namespace)  # giving pods up needs no grant
+            policy.enforce(judged, user, job.namespace)  # giving pods up needs no grant
         workers = [name for name, role in roles.items() if role == "worker"]
         leaving = workers[::-1][: max(size.workers - request.workers, 0)]
         save_shutdown(job, [run for run in save_logs(job) if run.pod_name in leaving])

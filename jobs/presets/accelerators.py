@@ -1,5 +1,6 @@
 """Accelerator profiles: folders and variables for each container that requests a resource."""
 
+from copy import deepcopy
 from typing import Annotated, Literal
 
 from django.db.models import QuerySet
@@ -23,7 +24,7 @@ LEVELS_WITHOUT_HOST_FOLDERS = ("baseline", "restricted")
 
 
 class AcceleratorVolume(Options):
-    host_path: Annotated[values.Folder, option("Folder on the node")]
+    host_path: Annotated[values.Folder, option("On the node")]
     mount_path: Annotated[values.Folder | None, option("Mounted at")] = None
     access: Annotated[Literal["ReadOnly", "ReadWrite"], option("Access")] = "ReadOnly"
 
@@ -83,6 +84,15 @@ def equip(main: Manifest) -> None:
             )
 
 
+def unequipped(manifests: list[Manifest]) -> list[Manifest]:
+    """Copies without what today's profiles add, for when the policy judges a job again."""
+    copies = deepcopy(manifests)
+    for equipment in map(_equipment, AcceleratorProfile.objects.all()):
+        for mapping in list(mappings_in(copies[0].body)):
+            equipment.take_from(mapping)
+    return copies
+
+
 def _names_our_volumes(body: JsonObject) -> bool:
     # An operator written in Go reads `Name` as `name`.
     return any(
@@ -103,5 +113,8 @@ def _equipment(row: AcceleratorProfile) -> Equipment:
         }
         for name, volume in named.items()
     ]
-    volumes = [{"name": name, "hostPath": {"path": each.host_path}} for name, each in named.items()]
+    volumes = [
+        {"name": name, "hostPath": {"path": each.host_path, "type": ""}}  # as Kubernetes stores it
+        for name, each in named.items()
+    ]
     return Equipment(row.resource, environment(profile.envs, {}), mounts, volumes)

@@ -1,9 +1,12 @@
+from functools import partial
+
 import pytest
 
 from cluster.resources import NAMESPACES
 from jobs.kinds import WITH_FORMS
 from teams.namespaces import POD_SECURITY_LABEL
 from tests.jobs.kinds.test_contract import least_spec
+from tests.support.quotas import NOWHERE, set_quota, stop
 from tests.support.waiting import eventually
 
 DRIVERS = {"hostPath": "/opt/drivers"}
@@ -33,7 +36,7 @@ def test_every_kind_gets_the_profile_where_it_requests_the_resource(team, profil
         asking = gpus if "gpu_count" in kind.spec_type.model_fields else {"executor": gpus}
         equipped = dry_run(team.admin, team, name, **asking).raise_for_status().text
         assert "DRIVER_HOME" in equipped, name
-        assert '"hostPath":{"path":"/opt/drivers"}' in equipped, name
+        assert '"hostPath":{"path":"/opt/drivers"' in equipped, name
         assert '"mountPath":"/opt/drivers"' in equipped, name
         assert "/opt" not in dry_run(team.admin, team, name).raise_for_status().text, name
 
@@ -46,6 +49,19 @@ def test_it_needs_no_grant_and_the_jobs_own_variable_wins(team, profile):
     team.member.wait_for(job, status="SUCCEEDED")
     log = team.member.api.get(f"jobs/{job['id']}/logs/").text
     assert log.splitlines() == ["/opt/drivers", "own $(site)"]
+
+
+def test_it_is_not_held_against_a_job_that_leaves_the_line_or_is_scaled(team, profile):
+    profile(volumes=[DRIVERS])
+    set_quota(team, gpus=2)
+    holder = team.submit(gpuCount=2, **NOWHERE)
+    waiting = team.submit(type="pytorchjob", gpuCount=1, minWorkers=1, maxWorkers=2, **NOWHERE)
+
+    stop(team.member, holder)
+
+    eventually(lambda: team.member.job(waiting)["uuid"])
+    scale = partial(team.member.api.post, f"jobs/{waiting['id']}/scale/", json={"workers": 2})
+    eventually(lambda: scale().is_success)
 
 
 def test_where_pod_security_would_refuse_its_folders_both_admin_and_user_are_told(
@@ -72,5 +88,5 @@ def test_manifests_get_it_too_but_cannot_mount_its_folder_themselves(team, profi
 
     [equipped] = scheduled(plain).json()["manifests"]
     pod = equipped["spec"]["template"]["spec"]
-    assert pod["volumes"].pop()["hostPath"] == {"path": "/opt/drivers"}
+    assert pod["volumes"].pop()["hostPath"]["path"] == "/opt/drivers"
     assert "are reserved" in scheduled(equipped).json()["detail"]

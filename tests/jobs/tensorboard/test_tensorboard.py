@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import httpx
 import pytest
 from django.conf import settings
@@ -5,7 +8,7 @@ from playwright.sync_api import expect
 
 from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
-from jobs.kinds.tensorboard import DEPLOYMENTS
+from jobs.kinds.tensorboard import DEPLOYMENTS, PROGRAM
 from tests.support.waiting import eventually
 
 # Takes TensorBoard's place: shows the log, and the headers that reached it.
@@ -22,6 +25,14 @@ class Page(http.server.BaseHTTPRequestHandler):
         self.wfile.write(f"<h1>{log}</h1><pre>{self.command} {self.path} {self.headers}".encode())
     do_POST = do_GET
 http.server.ThreadingHTTPServer(("", 6006), Page).serve_forever()
+"""
+SENDS_IDENTITY = """
+import http.server, sys
+reply = object.__new__(http.server.BaseHTTPRequestHandler)
+reply.request_version, reply.wfile = "HTTP/1.1", sys.stdout.buffer
+reply.send_header("Content-Encoding", "identity")
+reply.send_header("Content-Type", "text/html")
+reply.end_headers()
 """
 
 
@@ -113,6 +124,16 @@ def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team, job, port):
     assert stop.status_code == 403
     with pytest.raises(Exception, match="403"):
         team.lead.socket("/ws/", origin=origin)
+
+
+def test_it_is_started_without_the_header_that_the_pod_proxy_breaks_off_at(tmp_path):
+    (tmp_path / "tensorboard").mkdir()
+    (tmp_path / "tensorboard/__init__.py").touch()
+    (tmp_path / "tensorboard/main.py").write_text(SENDS_IDENTITY)
+
+    said = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
+
+    assert said.strip() == "Content-Type: text/html"
 
 
 def test_a_sidecar_never_keeps_a_job_from_finishing(team):
