@@ -80,7 +80,10 @@ class Kubernetes:
             return
 
     def json(self, method: str, path: str, **options: Any) -> JsonObject:
-        return msgspec.json.decode(self.read(method, path, **options))
+        try:
+            return msgspec.json.decode(self.read(method, path, **options))
+        except msgspec.DecodeError as error:
+            raise Unreachable(f"Kubernetes sent an unreadable reply: {error}.") from error
 
     def read(self, method: str, path: str, **options: Any) -> bytes:
         with self.open(method, path, **options) as response:

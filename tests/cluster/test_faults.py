@@ -115,15 +115,17 @@ class TestWithoutReconciling:
             assert deck.status_of("out-of-sight") == "PENDING"
         eventually(lambda: deck.notices() == "")
 
-    def test_a_create_whose_reply_is_lost_leaves_nothing(self, cluster, deck):
-        with cluster.proxy.fault(lose_reply=lambda method, _: method == "POST"):
-            response = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "unanswered"})
+    @pytest.mark.parametrize("fault", ["lose_reply", "cut_reply"])
+    def test_a_create_whose_reply_is_lost_leaves_nothing(self, cluster, deck, fault):
+        name = fault.replace("_", "-")
+        with cluster.proxy.fault(**{fault: lambda method, _: method == "POST"}):
+            response = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": name})
 
         assert response.status_code == 503
-        assert "unanswered" not in names_in(cluster.kube, JOBS, "default")
-        create(cluster, "a-later-job")
-        eventually(lambda: deck.status_of("a-later-job"))
-        assert deck.status_of("unanswered") is None
+        assert name not in names_in(cluster.kube, JOBS, "default")
+        create(cluster, f"after-{name}")
+        eventually(lambda: deck.status_of(f"after-{name}"))
+        assert deck.status_of(name) is None
 
     def test_what_cannot_be_cleared_away_at_once_is_cleared_later(self, cluster, deck):
         def refuse(method, path):

@@ -20,6 +20,7 @@ class FaultyProxy(ThreadingHTTPServer):
         self.requests = []  # (method, path)
         self.refuse = lambda method, path: None  # a status code to answer with instead
         self.lose_reply = lambda method, path: False
+        self.cut_reply = lambda method, path: False
         self.rewrite_event = lambda line: line  # of a watch; b"" drops it
         self._era = 0
 
@@ -76,6 +77,9 @@ class Relay(BaseHTTPRequestHandler):
                 preload_content=False,
             ) as upstream:
                 if proxy.lose_reply(self.command, self.path):
+                    return
+                if proxy.cut_reply(self.command, self.path):
+                    self.reply(upstream.status, [upstream.data[:20]])
                     return
                 is_watch = "watch=true" in self.path
                 self.reply(
