@@ -11,6 +11,7 @@ from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed
 from jobs import launch, progress
+from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Intent, Job
 from teams import audit
@@ -58,7 +59,8 @@ def _take_down(job: Job, user: User) -> Job:
         launch.remove_objects(job)  # an earlier attempt may have left some
         return job
     with progress.editing(job.pk) as job:  # locked, since its turn may come at this very moment
-        if job.intent == Intent.CREATE:
+        is_stuck = job.intent_at and job.intent_at < timezone.now() - ABANDONED_AFTER
+        if job.intent == Intent.CREATE and not is_stuck:
             raise Clash("This job is still being created. Try again in a moment.")
         if job.uid is None:
             job.stopped_by, job.stopped_at = user.username, timezone.now()

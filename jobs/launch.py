@@ -30,7 +30,8 @@ def create_objects(job: Job) -> Job:
         _create(job, other)
     with progress.editing(job.pk) as current:
         current.uid = owner["uid"]
-        current.intent = Intent.NONE
+        # If it was stopped meanwhile, the intent has Celery remove what we have just made.
+        current.intent = Intent.CREATE if current.stopped_at else Intent.NONE
     return current
 
 

@@ -87,17 +87,21 @@ def count_usage() -> None:
 
 
 def _finish(jobs: Iterable[Job]) -> None:
-    for job in jobs:
+    for job_id in [job.pk for job in jobs]:
+        # Another process may have finished it, and its owner stopped it, while we did the others.
+        if not (job := Job.objects.exclude(intent=Intent.NONE).filter(pk=job_id).first()):
+            continue
         try:
             (_create if job.intent == Intent.CREATE else _discard)(job)
-        except Unreachable:
-            raise
         except ClusterError as error:
+            # A broken webhook looks the same as an outage, but holds up only its own jobs.
+            if isinstance(error, Unreachable) and not Source.objects.is_current(PODS.name):
+                raise
             logger.warning("Could not finish with %s/%s: %s", job.namespace, job.name, error)
 
 
 def _create(job: Job) -> None:
-    if job.removed_at:  # someone has deleted the half-made job, so it must not come back
+    if job.removed_at or job.stopped_at:  # it was given up half-made, so it must not come back
         launch.remove_objects(job)
         with progress.editing(job.pk) as current:
             current.intent = Intent.NONE

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from cluster.gateway import Kubernetes
-from cluster.resources import SERVICES
+from cluster.resources import NAMESPACES, SERVICES
 from jobs.kinds.batch import JOBS
 from launcher.supervisor import Supervisor
 from sandbox.control_plane import ApiServer
@@ -54,7 +54,7 @@ class Deck:
 
     def age_submissions(self):
         with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:
-            db.execute("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent != ''")
+            db.execute("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent_at IS NOT NULL")
 
 
 @contextmanager
@@ -139,6 +139,29 @@ class TestWithoutReconciling:
 
         eventually(lambda: "half-made" not in names_in(cluster.kube, JOBS, "default"))
         assert "half-made" not in names_in(cluster.kube, SERVICES, "default")
+
+    def test_a_job_that_cannot_be_created_holds_up_no_other_and_can_be_stopped(self, cluster, deck):
+        cluster.kube.create(NAMESPACES, NAMESPACES.manifest({"name": "hooked"}))
+        team = {"name": "hooked", "quota": {"gpus": 2}}
+        deck.client.post("/api/v1/teams/", json=team).raise_for_status()
+
+        def submit(name, gpus, **spec):
+            spec = {**SPEC, "namespace": "hooked", "name": name, "gpuCount": gpus, **spec}
+            return deck.client.post("/api/v1/jobs/", json=spec).raise_for_status().json()
+
+        holder, stuck = submit("holder", 2), submit("stuck", 1)
+        submit("behind", 1, type="job")  # which needs no Service
+
+        with cluster.proxy.fault(
+            refuse=lambda method, path: method == "POST" and "/services" in path and 500
+        ):
+            deck.client.delete(f"/api/v1/jobs/{holder['id']}/").raise_for_status()
+            eventually(lambda: "behind" in names_in(cluster.kube, JOBS, "hooked"))
+            deck.age_submissions()
+            stopped = deck.client.post(f"/api/v1/jobs/{stuck['id']}/stop/")
+
+            assert stopped.json()["status"] == "STOPPED"
+            eventually(lambda: names_in(cluster.kube, JOBS, "hooked") == ["behind"])
 
     def test_pages_outlive_an_outage_and_catch_up_after_it(self, cluster, deck):
         job = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "survivor"}).json()
