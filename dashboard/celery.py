@@ -23,6 +23,7 @@ app.conf.beat_schedule = dict(
         _every(settings.CLUSTER_POLL_SECONDS, "cluster.tasks.discover"),
         _every(settings.RECONCILE_SECONDS, "cluster.tasks.reconcile"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.finish_submissions"),
+        _every(3 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.find_vanished"),
         _every(settings.METRICS_POLL_SECONDS, "nodes.tasks.poll_metrics"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.advance_lines"),
         _every(3 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.repair_quotas"),

@@ -71,6 +71,10 @@ def remove_objects(job: Job) -> None:
         )
 
 
+def is_in_cluster(job: Job) -> bool:
+    return _find(job, planned_for(job)[0]) is not None
+
+
 def planned_for(job: Job) -> list[Manifest]:
     return [Manifest(Resource(**resource), body) for resource, body in job.definition.manifests]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from celery import shared_task
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -35,6 +36,21 @@ def finish_submissions() -> None:
     """Completes or clears away what a process began in the cluster and could not finish."""
     unfinished = Job.objects.exclude(intent=Intent.NONE)
     _finish(unfinished.filter(intent_at__lt=timezone.now() - ABANDONED_AFTER))
+
+
+@shared_task(throws=(ClusterError,))
+def find_vanished() -> None:
+    """The watcher never hears of an object that came and went while it was not looking."""
+    unseen = Job.objects.filter(
+        ~Exists(Owner.objects.filter(uid=OuterRef("uid"))),
+        status=Status.PENDING,
+        intent=Intent.NONE,
+        intent_at__lt=timezone.now() - ABANDONED_AFTER,
+    )
+    for job in unseen:
+        if Source.objects.is_current(job.resource) and not launch.is_in_cluster(job):
+            with progress.editing(job.pk) as current:
+                current.removed_at = timezone.now()
 
 
 @shared_task(throws=(Unreachable,))

@@ -91,6 +91,14 @@ class TestWithoutReconciling:
             eventually(lambda: deck.status_of("comes-in-the-gap") == "PENDING")
             eventually(lambda: deck.status_of("goes-in-the-gap") == "STOPPED")
 
+    def test_a_job_that_came_and_went_unseen_does_not_stay_pending(self, cluster, deck):
+        with cluster.proxy.fault(rewrite_event=lambda line: b"" if b"unseen" in line else line):
+            job = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "unseen"}).json()
+            cluster.kube.delete(JOBS, "default", "unseen", uid=job["uuid"])
+            deck.age_submissions()
+
+            eventually(lambda: deck.status_of("unseen") == "STOPPED")
+
     def test_a_silent_watch_is_replaced(self, cluster, deck):
         cluster.proxy.silence_open_watches()
 
