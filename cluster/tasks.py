@@ -9,6 +9,7 @@ from cluster.gateway import kubernetes
 from cluster.mirrors import registry
 from cluster.models import Source
 from cluster.watching import Seen, Watch
+from core import background
 
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 WATCHER_LAG_SECONDS = 2
@@ -17,11 +18,13 @@ logger = logging.getLogger(__name__)
 
 
 @shared_task(throws=(ClusterError,))
+@background.alone
 def discover() -> None:
     discovery.discover()
 
 
 @shared_task(throws=(ClusterError,))
+@background.alone
 def reconcile() -> None:
     """Asks the watcher to list again wherever the mirror has drifted from the cluster."""
     suspects = {}

@@ -1,7 +1,9 @@
 """Hands work to Celery from any process."""
 
 import logging
-from functools import cache, partial
+import threading
+from collections.abc import Callable
+from functools import cache, partial, wraps
 from typing import Any
 
 from celery import Celery
@@ -22,6 +24,21 @@ def soon(task: str, *arguments: str) -> None:
     It may get lost, so a timer must back it up.
     """
     transaction.on_commit(partial(_send, task, arguments))
+
+
+def alone(task: Callable[[], None]) -> Callable[[], None]:
+    """Skips a timer's run while its last one lasts, or a silent server would get every thread."""
+    running = threading.Lock()
+
+    @wraps(task)
+    def unless_running() -> None:
+        if running.acquire(blocking=False):
+            try:
+                task()
+            finally:
+                running.release()
+
+    return unless_running
 
 
 def _send(task: str, arguments: tuple[str, ...]) -> None:

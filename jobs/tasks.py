@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 @shared_task(throws=(Unreachable,))
+@background.alone
 def finish_submissions() -> None:
     """Completes or clears away what a process began in the cluster and could not finish."""
     unfinished = Job.objects.exclude(intent=Intent.NONE)
@@ -39,6 +40,7 @@ def finish_submissions() -> None:
 
 
 @shared_task(throws=(ClusterError,))
+@background.alone
 def find_vanished() -> None:
     """The watcher never hears of an object that came and went while it was not looking."""
     unseen = Job.objects.filter(
@@ -67,6 +69,7 @@ def advance_lines() -> None:
 
 
 @shared_task(throws=(Unreachable,))
+@background.alone
 def repair_quotas() -> None:
     """Puts back what was changed in our ResourceQuotas and LimitRanges behind our back."""
     if settings.READ_ONLY:
@@ -98,6 +101,7 @@ def run_schedule(schedule_id: str) -> None:
 
 
 @shared_task
+@background.alone
 def count_usage() -> None:
     counting.count()
 

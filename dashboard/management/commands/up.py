@@ -190,7 +190,7 @@ def dashboard_processes(port: int) -> list[Child]:
     # Who runs GPUDeck is the user's choice, and Celery's advice names an option that we lack.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser")
     worker = [
-        *("worker", "--pool=threads", "--concurrency=4"),
+        *("worker", "--pool=threads", "--concurrency=12"),
         *("--without-gossip", "--without-mingle", "--without-heartbeat"),
     ]
     return [
