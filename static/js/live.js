@@ -1,6 +1,7 @@
 // Applies what the page's socket sends without disturbing the reader.
 
 const DENIED = 4403;
+const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];
 
 htmx.config.wsReconnectDelay = (attempt) => Math.min(2 ** attempt, 10) * (250 + 250 * Math.random());
 
@@ -35,7 +36,10 @@ retitle();
 
 const offline = document.getElementById("offline");
 addEventListener("htmx:wsOpen", () => (offline.hidden = true));
-addEventListener("htmx:wsClose", ({ detail }) => {
+addEventListener("htmx:wsClose", ({ detail: { elt, event, socketWrapper } }) => {
   offline.hidden = false;
-  if (detail.event.code === DENIED) location.reload();
+  if (event.code === DENIED) return location.reload();
+  // A proxy that restarts, or limits a socket's life, closes it in good order.
+  if (RETRIED_BY_HTMX.includes(event.code)) return;
+  setTimeout(() => elt.isConnected && socketWrapper.reconnect(), htmx.config.wsReconnectDelay(2));
 });

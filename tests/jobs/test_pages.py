@@ -85,3 +85,22 @@ def test_stop_and_delete_ask_first(team, browse):
 
     expect(page.get_by_text("No jobs yet")).to_be_visible()
     eventually(lambda: team.member.jobs(deleted=True))
+
+
+def test_a_page_stays_live_after_a_proxy_closes_its_socket(team, browse):
+    page, sockets = browse(team.member), []
+
+    def close_the_first(socket):
+        sockets.append(socket)
+        if len(sockets) == 1:
+            socket.close(code=1001, reason="going away")
+        else:
+            socket.connect_to_server()
+
+    page.route_web_socket("**/ws/jobs/*", close_the_first)
+    page.goto("/jobs/")
+
+    team.submit(name="after-the-break", gpuCount=100)
+
+    expect(page.get_by_role("link", name="after-the-break")).to_be_visible()
+    assert len(sockets) == 2
