@@ -5,22 +5,26 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import msgspec
 import pytest
 import yaml
 
 from cluster.requests import Resources
-from cluster.resources import CONFIG_MAPS
+from cluster.resources import CONFIG_MAPS, PODS
 from jobs import kinds
 from jobs.arena.records import SIDE_RESOURCES
 from jobs.importing.cleaning import cleaned
 from jobs.importing.spec import JOB_RESOURCES
+from jobs.kinds.pytorch import PYTORCH_JOBS
 from teams.models import User
 from tests.jobs.importing.test_import import send
 from tests.support.crds import installed, upstream_crd
-from tests.support.objects import names_in
+from tests.support.logs import log_of
+from tests.support.objects import names_in, reference_to
 from tests.support.people import unique
+from tests.support.waiting import eventually
 
 RESOURCES = {(each.api_version, each.kind): each for each in (*JOB_RESOURCES, *SIDE_RESOURCES)}
 
@@ -178,10 +182,12 @@ ARENA_LINES = [
 
 @in_arenas_turn
 @pytest.mark.skipif(not shutil.which("arena"), reason="needs Arena's CLI on PATH")
-def test_arenas_cli_lists_gets_and_deletes_our_jobs_and_we_its(served, team, kube, stack):
+def test_arenas_cli_works_on_our_jobs_and_we_on_its(served, team, kube, stack):
+    release = Path(shutil.which("arena")).parents[1]  # unpacked, with bin/ and charts/
+
     def arena(line):
         command = ["arena", *line.split(), "-n", team.namespace]
-        variables = {**os.environ, "KUBECONFIG": stack.kubeconfig}
+        variables = {**os.environ, "KUBECONFIG": stack.kubeconfig, "HOME": str(release)}
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr + done.stdout
         return done.stdout
@@ -202,3 +208,17 @@ def test_arenas_cli_lists_gets_and_deletes_our_jobs_and_we_its(served, team, kub
         assert (theirs["type"], theirs["requestGPUs"]) == (type, ours["requestGPUs"])
         team.admin.api.delete(f"jobs/{theirs['id']}/").raise_for_status()
         assert set(names_in(kube, CONFIG_MAPS, team.namespace)) <= {"kube-root-ca.crt"}
+
+    line = "arena submit pytorch --name talker --image python:3 echo hello"
+    job = send(team.admin, team.namespace, text=line).json()
+    made = kube.get(PYTORCH_JOBS, team.namespace, "talker")
+    template = made["spec"]["pytorchReplicaSpecs"]["Master"]["template"]
+    labels = template["metadata"]["labels"] | {  # and those that the operator would add
+        "training.kubeflow.org/operator-name": "pytorchjob-controller",
+        "training.kubeflow.org/replica-type": "master",
+    }
+    metadata = {"name": "talker-master-0", "namespace": team.namespace, "labels": labels}
+    metadata["ownerReferences"] = [reference_to(made)]
+    kube.create(PODS, PODS.manifest(metadata, spec=template["spec"] | {"restartPolicy": "Never"}))
+    eventually(lambda: "hello" in log_of(team.admin, job))
+    assert "hello" in arena("logs talker")
