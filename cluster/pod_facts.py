@@ -59,6 +59,8 @@ class PodFacts(Shape):
     node_selector: dict[str, str] = {}
     priority: str = ""
     has_deadline: bool = False
+    has_claims: bool = False
+    scheduler: str = "default-scheduler"
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     message: str = ""  # why it is not running, in Kubernetes' words
@@ -120,6 +122,8 @@ class PodObject(Shape):
             node_selector=self.spec.node_selector,
             priority=self.spec.priority_class_name,
             has_deadline=self.spec.active_deadline_seconds is not None,
+            has_claims=bool(self.spec.resource_claims),
+            scheduler=self.spec.scheduler_name,
             labels=self.metadata.labels,
             annotations={k: v for k, v in self.metadata.annotations.items() if k != LAST_APPLIED},
             message=message,

@@ -39,6 +39,8 @@ class PodSpec(Shape):
     overhead: dict[str, Quantity] = {}
     node_name: str = ""
     node_selector: dict[str, str] = {}
+    scheduler_name: str = ""
+    resource_claims: list[Shape] = []
     priority_class_name: str = ""
     active_deadline_seconds: int | None = None
 

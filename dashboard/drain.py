@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods
 from core.errors import Refusal
 from jobs.models import Job
 from nodes import actions, fleet
-from nodes.resources import gpu_units
+from nodes.units import gpus_by_pod
 from teams.requests import PageRequest
 
 
@@ -38,6 +38,6 @@ def drain(request: PageRequest, name: str) -> HttpResponse:
         "hit": by_job,
         "jobs": jobs,
         "refused": refused,
-        "gpu_units": gpu_units,
+        "gpus": gpus_by_pod(pods),
     }
     return render(request, "dashboard/drain.html", context)

@@ -19,7 +19,7 @@ from jobs.status import Status
 from jobs.tensorboard.panels import TensorBoardPanel
 from nodes.figures import Figures
 from nodes.metrics import store
-from nodes.resources import gpu_units
+from nodes.units import gpus_by_pod
 from teams.access import Scope
 from teams.models import User
 
@@ -143,7 +143,7 @@ class JobPods(OneJobPanel):
             "job": job,
             "pods": shown,
             "total": len(pods),
-            "gpu_units": gpu_units,
+            "gpus": gpus_by_pod(shown),
             "figures": figures,
         }
 

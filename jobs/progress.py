@@ -20,7 +20,8 @@ from jobs.models import Job, Transition
 from jobs.signals import transitioned
 from jobs.status import Status
 from jobs.verdict import Verdict, judge
-from nodes.resources import gpu_units
+from nodes.signals import attachments_changed
+from nodes.units import asks_indirectly, gpus_by_pod
 from teams.access import topics_for
 
 REASON_LIMIT = 500
@@ -42,6 +43,7 @@ def save(jobs: Collection[Job]) -> None:
     pods_by_job = defaultdict(list)
     for pod in Pod.objects.filter(job_id__in=[job.pk for job in jobs]):
         pods_by_job[pod.job_id].append(pod)
+    gpus = gpus_by_pod([pod for pods in pods_by_job.values() for pod in pods if pod.is_active])
     warnings = _latest_warnings(jobs)
     workloads = _workloads(jobs)
     transitions = []
@@ -50,6 +52,7 @@ def save(jobs: Collection[Job]) -> None:
         pods = job.in_rank_order(pods_by_job[job.pk])
         verdict = judge(job, pods, warnings.get(job.uid or "", ""), workloads.get(job.pk))
         _derive(job, pods, verdict)
+        _count_gpus(job, pods, gpus)
         if job.status != previous:
             at = job.finished_at or timezone.now()
             transitions.append(Transition(job=job, status=job.status, reason=job.reason, at=at))
@@ -68,8 +71,6 @@ def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
     status, reason = verdict
     job.status = status
     job.reason = " ".join(reason.replace("\0", "").split())[:REASON_LIMIT]
-    job.requested_gpus = job.report.requested_gpus
-    job.allocated_gpus = sum(gpu_units(pod.facts.requests) for pod in pods if pod.holds_requests)
     job.chief_name = pods[0].name if pods else ""
     job.started_at = job.started_at or min(_container_starts(pods), default=None)
     if not job.started_at and not pods and status in (Status.SUCCEEDED, Status.FAILED):
@@ -81,6 +82,15 @@ def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
         job.finished_at = job.report.finished_at or job.finished_at or timezone.now()
     else:
         job.finished_at = None
+
+
+def _count_gpus(job: Job, pods: list[Pod], gpus: dict[str, int]) -> None:
+    requested = job.report.requested_gpus
+    if any(map(asks_indirectly, pods)):  # its object does not say, so it is the most we have seen
+        wanted = sum(gpus[pod.uid] for pod in pods if pod.is_active and not pod.facts.terminating)
+        requested = max(requested, wanted, job.requested_gpus)
+    job.requested_gpus = requested
+    job.allocated_gpus = sum(gpus[pod.uid] for pod in pods if pod.holds_requests)
 
 
 def _time_pauses(job: Job, pods: list[Pod]) -> None:
@@ -122,6 +132,12 @@ def refresh(job_ids: Collection[UUID]) -> None:
 @receiver(pods_changed)
 def _follow_pods(pods: list[Pod], **_: Any) -> None:
     refresh({pod.job_id for pod in pods if pod.job_id})
+
+
+@receiver(attachments_changed)
+def _follow_claims(node_names: set[str], **_: Any) -> None:
+    pods = Pod.objects.active().filter(node_name__in=node_names)
+    refresh({pod.job_id for pod in pods if pod.job_id and pod.facts.has_claims})
 
 
 @receiver(events_changed)

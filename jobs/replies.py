@@ -18,7 +18,7 @@ from jobs.status import Status
 from nodes.metrics import store
 from nodes.metrics.readings import Use
 from nodes.replies import GpuMetric, gpu_metrics, moment
-from nodes.resources import gpu_units
+from nodes.units import gpus_by_pod
 from teams.models import User
 
 
@@ -112,11 +112,12 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
     row = job_row(Job.objects.values_list(*ROW_COLUMNS).get(pk=job.pk), now)
     pods = job.in_rank_order(job.pods)
     uses = store.of_pods([pod.uid for pod in pods if pod.holds_requests])
+    gpus = gpus_by_pod(pods)
     return JobDetail(
         **msgspec.structs.asdict(row),
         priority=job.report.priority,
         deleted_at=job.deleted_at,
-        instances=[_instance(job, pod, uses.get(pod.uid, {}), now) for pod in pods],
+        instances=[_instance(job, pod, gpus[pod.uid], uses.get(pod.uid, {}), now) for pod in pods],
         measured_at=moment(store.taken_at()) if uses else None,
         events=[
             JobEvent(
@@ -135,7 +136,7 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
     )
 
 
-def _instance(job: Job, pod: Pod, uses: dict[int, Use], now: datetime) -> Instance:
+def _instance(job: Job, pod: Pod, gpus: int, uses: dict[int, Use], now: datetime) -> Instance:
     facts = pod.facts
     member = job.object_kind.member(facts.labels)
     return Instance(
@@ -150,7 +151,7 @@ def _instance(job: Job, pod: Pod, uses: dict[int, Use], now: datetime) -> Instan
         ip=facts.ip,
         node=pod.node_name,
         node_ip=facts.node_ip,
-        request_gpus=gpu_units(facts.requests),
+        request_gpus=gpus,
         gpu_metrics=gpu_metrics(uses),
         creation_timestamp=int(facts.created_at.timestamp()),
         age=_seconds(facts.created_at, now),

@@ -19,8 +19,8 @@ from nodes.metrics.charts import ChartQuery, Charts
 from nodes.privacy import ANOTHER_TEAM, Sight, figures_by_namespace, team_names
 from nodes.queries import NodeFilter
 from nodes.replies import NodeDetail, NodeRow, in_bytes, moment, node_detail, node_row, rounded
-from nodes.resources import gpu_units
 from nodes.state import NodeState
+from nodes.units import gpus_by_pod
 from teams.access import Scope
 from teams.models import User
 from teams.requests import ApiRequest
@@ -109,7 +109,7 @@ class DrainedPod(Reply):
     @classmethod
     def of(cls, pod: Pod, refusal: str = "") -> "DrainedPod":
         return cls(
-            pod.uid, pod.namespace, pod.name, pod.job_id, gpu_units(pod.facts.requests), refusal
+            pod.uid, pod.namespace, pod.name, pod.job_id, gpus_by_pod([pod])[pod.uid], refusal
         )
 
 

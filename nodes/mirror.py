@@ -19,6 +19,7 @@ from core.db import upsert
 from nodes import stacks
 from nodes.facts import NodeObject
 from nodes.models import Attachment, Node
+from nodes.signals import attachments_changed
 from nodes.stacks import dra, gpu_topology
 from nodes.stacks.base import Site
 
@@ -81,15 +82,19 @@ class AttachmentMirror(Mirror[Attachment]):
     def save(self, objects: list[Attachment]) -> None:
         before = self._nodes_of([each.uid for each in objects])
         upsert(Attachment, objects)
-        refresh(before | {each.node_name for each in objects})
+        self._changed(before | {each.node_name for each in objects})
 
     def remove(self, uids: Collection[str]) -> None:
         before = self._nodes_of(uids)
         Attachment.objects.filter(uid__in=uids).delete()
-        refresh(before)
+        self._changed(before)
 
     def versions(self) -> Iterable[tuple[str, str]]:
         return Attachment.objects.filter(source=self.name).values_list("uid", "resource_version")
+
+    def _changed(self, node_names: set[str]) -> None:
+        refresh(node_names)
+        attachments_changed.send(Attachment, node_names=node_names - {""})
 
     def _nodes_of(self, uids: Collection[str]) -> set[str]:
         return set(Attachment.objects.filter(uid__in=uids).values_list("node_name", flat=True))

@@ -15,8 +15,8 @@ from nodes.metrics.poll import SOURCE
 from nodes.models import Node
 from nodes.privacy import Sight, figures_by_namespace, team_names
 from nodes.queries import NodeFilter
-from nodes.resources import gpu_units
 from nodes.state import NodeState
+from nodes.units import gpus_by_pod
 from teams.access import Scope
 from teams.models import User
 
@@ -160,7 +160,7 @@ class NodeDetails(Panel):
             "node": fleet.load({self.name}).get(self.name),
             "pods": shown,
             "hidden": len(pods) - len(shown),
-            "gpu_units": gpu_units,
+            "gpus": gpus_by_pod(shown),
         }
 
 

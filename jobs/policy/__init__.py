@@ -12,14 +12,12 @@ from jobs.kinds import BY_RESOURCE
 from jobs.kinds.base import Manifest
 from jobs.policy.masking import MASK, has_mask
 from jobs.policy.rules import VISIBLE_DEVICES, Judge
+from nodes.stacks import kai
 from teams.models import Grants, TeamSecret, User
 
 DEVICE_WORDS = ("gpu", "mig-")
 # Mappings whose keys are the user's own words, and not fields
 FREE_TEXT = {"annotations", "data", "envvars", "labels", "matchlabels", "nodeselector", "selector"}
-# These schedulers hand a pod part of a card for an annotation, with no request for a resource.
-FRACTION_SCHEDULERS = ("kai-scheduler", "runai-scheduler")
-FRACTION_ANNOTATIONS = {"gpu-fraction", "gpu-memory"}
 
 
 def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
@@ -54,8 +52,8 @@ def withhold(template: JsonObject, *, needs_token: bool = False) -> None:
     account = pod.get("serviceAccountName") or pod.get("serviceAccount") or "default"
     if account == "default" and not needs_token:
         pod.setdefault("automountServiceAccountToken", False)
-    is_given_a_fraction = pod.get("schedulerName") in FRACTION_SCHEDULERS and (
-        FRACTION_ANNOTATIONS & template.get("metadata", {}).get("annotations", {}).keys()
+    is_given_a_fraction = kai.fractions_asked(
+        pod.get("schedulerName", ""), template.get("metadata", {}).get("annotations", {})
     )
     for container in [*pod.get("initContainers", []), *pod.get("containers", [])]:
         resources = container.get("resources", {})

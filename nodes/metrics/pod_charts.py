@@ -16,6 +16,7 @@ from nodes.metrics.charts import NO_PROMETHEUS, RANGES, ChartQuery, Charts, of_c
 from nodes.metrics.ranges import moments
 from nodes.metrics.readings import Reading, read_cards
 from nodes.resources import gpu_units
+from nodes.units import asks_indirectly
 
 MOST_LINES = 32
 
@@ -87,7 +88,7 @@ def _stays(pods: Sequence[Pod]) -> Iterator[Stay]:
             for tenant in card.tenants
             if tenant.holder.uid == pod.uid and card.uuid and not tenant.is_assumed
         ]
-        if started and (held or gpu_units(pod.facts.requests)):
+        if started and (held or gpu_units(pod.facts.requests) or asks_indirectly(pod)):
             ended = pod.facts.finished_at or pod.deleted_at or started
             is_sharing = any(share < 1 for _, share in held) or bool(
                 node and node.inventory.type == NodeType.SHARE

@@ -40,6 +40,12 @@ def node_of_claim(body: JsonObject) -> str:
     return next((field["values"][0] for field in fields if field["key"] == "metadata.name"), "")
 
 
+def gpus_given(claim: JsonObject) -> list[Address]:
+    results = claim["status"]["allocation"].get("devices", {}).get("results", [])
+    held = (each for each in results if each["driver"] in DRIVERS and not each.get("adminAccess"))
+    return [(each["driver"], each["pool"], each["device"]) for each in held]
+
+
 def read(site: Site) -> Inventory | None:
     devices = dict(_devices(site))
     if not devices:
@@ -115,9 +121,7 @@ def _holders(site: Site, devices: dict[Address, Device], cards: dict[str, Card])
     users: defaultdict[Address, dict[str, None]] = defaultdict(dict)
     for claim in site.attached("ResourceClaim"):
         status, metadata = claim["status"], claim["metadata"]
-        results = status["allocation"].get("devices", {}).get("results", [])
-        given = ((r["driver"], r["pool"], r["device"]) for r in results if not r.get("adminAccess"))
-        for address in filter(devices.__contains__, given):
+        for address in filter(devices.__contains__, gpus_given(claim)):
             for user in status.get("reservedFor") or [metadata]:  # else it holds them by itself
                 uid, name = user["uid"], user["name"]
                 stranger = Holder(uid, metadata["namespace"], name, name, "Reserved", [])

@@ -1,5 +1,7 @@
 """KAI's fractions: a reservation pod holds the card, and annotations divide it among others."""
 
+from collections.abc import Mapping
+
 from cluster.models import Pod
 from nodes.inventory import Holder, Inventory, Slice
 from nodes.stacks import nvidia
@@ -8,6 +10,16 @@ from nodes.stacks.base import Site, Stack, holder, units
 GROUP = "runai-gpu-group"
 CARD = "run.ai/reserve_for_gpu_index"  # a UUID, despite its name
 RESERVATION_NAMESPACES = ("kai-resource-reservation", "runai-reservation")
+SCHEDULERS = ("kai-scheduler", "runai-scheduler")
+FRACTIONS = {"gpu-fraction", "gpu-memory"}
+
+
+def fractions_asked(scheduler: str, annotations: Mapping[str, str]) -> int:
+    """Of how many cards a pod wants a part. It asks by annotation, and requests no resource."""
+    if scheduler not in SCHEDULERS or not FRACTIONS & annotations.keys():
+        return 0
+    cards = str(annotations.get("gpu-fraction-num-devices", ""))
+    return int(cards) if cards.isdecimal() and len(cards) <= 2 else 1
 
 
 def read(site: Site) -> Inventory | None:
