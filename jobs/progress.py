@@ -25,6 +25,7 @@ from nodes.units import asks_indirectly, gpus_by_pod
 from teams.access import topics_for
 
 REASON_LIMIT = 500
+MOST_GPUS = 2**31 - 1  # that a column holds; Kubernetes accepts a request for any number
 
 
 @contextmanager
@@ -89,8 +90,8 @@ def _count_gpus(job: Job, pods: list[Pod], gpus: dict[str, int]) -> None:
     if any(map(asks_indirectly, pods)):  # its object does not say, so it is the most we have seen
         wanted = sum(gpus[pod.uid] for pod in pods if pod.is_active and not pod.facts.terminating)
         requested = max(requested, wanted, job.requested_gpus)
-    job.requested_gpus = requested
-    job.allocated_gpus = sum(gpus[pod.uid] for pod in pods if pod.holds_requests)
+    job.requested_gpus = min(requested, MOST_GPUS)
+    job.allocated_gpus = min(sum(gpus[pod.uid] for pod in pods if pod.holds_requests), MOST_GPUS)
 
 
 def _time_pauses(job: Job, pods: list[Pod]) -> None:

@@ -107,3 +107,11 @@ def test_copied_labels_and_references_claim_nothing(team, make_team, kube):
     copy = team.member.wait_for(team.member.find(team.namespace, "copy"), status="RUNNING")
     assert copy["owner"] is None
     assert len(team.member.job(job)["instances"]) == 1
+
+
+def test_a_job_that_asks_for_an_absurd_number_of_gpus_is_still_shown(team, kube):
+    kube.create(
+        JOBS, batch_job(team.namespace, "absurd", gpus="9P", parallelism=2000, suspend=True)
+    )
+
+    assert team.member.find(team.namespace, "absurd")["requestGPUs"] == 2**31 - 1
