@@ -58,17 +58,13 @@ class EventMirror(Mirror[Event]):
 
     def save(self, objects: list[Event]) -> None:
         upsert(Event, objects)
-        subjects = {event.subject_uid for event in objects}
-        job_ids = {
-            job_id
-            for model in (Owner, Pod)
-            for job_id in model.objects.filter(uid__in=subjects).values_list("job_id", flat=True)
-        }
-        events_changed.send(Event, job_ids=job_ids - {None})
+        jobs = _jobs_of({event.subject_uid for event in objects})
+        events_changed.send(Event, job_ids=set(jobs.values()))
 
     def remove(self, uids: Collection[str]) -> None:
         gone = Event.objects.filter(uid__in=uids)
-        gone.exclude(_about(job_id__isnull=False)).delete()
+        subjects = set(gone.values_list("subject_uid", flat=True))
+        gone.exclude(subject_uid__in=_jobs_of(subjects)).delete()
         gone.update(expired=True)
 
     def versions(self) -> Iterable[tuple[str, str]]:
@@ -77,9 +73,15 @@ class EventMirror(Mirror[Event]):
 
 def events_of_job(job_id: UUID) -> QuerySet[Event]:
     """The newest first."""
-    return Event.objects.filter(_about(job_id=job_id)).order_by("-last_seen_at", "-reason")
+    owners, pods = (model.objects.filter(job_id=job_id).values("uid") for model in (Owner, Pod))
+    about = Q(subject_uid__in=owners) | Q(subject_uid__in=pods)
+    return Event.objects.filter(about).order_by("-last_seen_at", "-reason")
 
 
-def _about(**job: object) -> Q:
-    owners, pods = Owner.objects.filter(**job), Pod.objects.filter(**job)
-    return Q(subject_uid__in=owners.values("uid")) | Q(subject_uid__in=pods.values("uid"))
+def _jobs_of(subject_uids: set[str]) -> dict[str, UUID]:
+    return {
+        uid: job_id
+        for model in (Owner, Pod)
+        for uid, job_id in model.objects.filter(uid__in=subject_uids).values_list("uid", "job_id")
+        if job_id
+    }
