@@ -3,7 +3,7 @@
 from http import HTTPStatus
 
 from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -21,6 +21,10 @@ def _failure(request: HttpRequest, status: HTTPStatus, message: str) -> HttpResp
 
 
 class RefusalMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        if "\0" in request.path:  # which PostgreSQL cannot even look for
+            raise Http404
+
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return _failure(request, error.status, str(error)) if isinstance(error, Refusal) else None
 

@@ -155,3 +155,8 @@ def test_a_reset_ends_every_way_in_and_gives_a_new_one(admin, person, visitor):
 
 def test_an_admin_cannot_lock_themselves_out_by_a_reset(admin):
     assert admin.api.post(f"users/{admin.name}/reset/").status_code == 409
+
+
+def test_a_name_with_a_null_byte_is_nobodys(team):
+    # On SQLite, a comparison that ignores case would also ignore all that follows the byte.
+    assert team.admin.api.get(f"users/{team.member.name}%00x/").status_code == 404
