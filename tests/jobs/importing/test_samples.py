@@ -17,6 +17,7 @@ from jobs import kinds
 from jobs.arena.records import SIDE_RESOURCES
 from jobs.importing.cleaning import cleaned
 from jobs.importing.spec import JOB_RESOURCES
+from jobs.kinds.batch import JOBS
 from jobs.kinds.pytorch import PYTORCH_JOBS
 from teams.models import User
 from tests.jobs.importing.test_import import send
@@ -53,7 +54,7 @@ def served(request, shared, kube):
         if version["storage"]
     }
     with installed(kube, *crds.values()):
-        yield [each for each in JOB_RESOURCES if (each.name, each.version) in versions]
+        yield [JOBS, *(each for each in JOB_RESOURCES if (each.name, each.version) in versions)]
 
 
 in_arenas_turn = pytest.mark.parametrize("served", ["arena"], indirect=True)
@@ -93,12 +94,13 @@ def test_every_sample_manifest_imports_and_is_shown(served, shared, team):
             reply = send(team.admin, team.namespace, text=file.read_text(), name=unique())
             assert reply.status_code == 201, f"{file.name}: {reply.text}"
             report = kinds.BY_RESOURCE[resource_of(body).name].report(body)
-            job = team.admin.wait_for(reply.json(), requestGPUs=report.requested_gpus)
-            assert (job["status"], job["owner"]) == ("PENDING", team.admin.name), file.name
+            status = "SUSPENDED" if body["spec"].get("suspend") else "PENDING"
+            job = team.admin.wait_for(reply.json(), status=status, owner=team.admin.name)
+            assert job["requestGPUs"] == report.requested_gpus, file.name
             assert job["name"] in team.admin.web.get(f"/jobs/{job['id']}/").raise_for_status().text
             shown.append(file.name)
 
-    assert shown
+    assert len(shown) > 1
 
 
 @in_arenas_turn
