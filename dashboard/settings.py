@@ -53,6 +53,7 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "dashboard",
+    "models_registry",
     "jobs",
     "nodes",
     "teams",

@@ -10,6 +10,7 @@ from django.urls import re_path
 import jobs.admission.views
 import jobs.schedules.panels
 import jobs.sockets
+import models_registry.panels
 import nodes.sockets
 from core.panels import Panel
 from dashboard.overview import overview_panels
@@ -41,6 +42,7 @@ routes = [
     OverviewConsumer.at("ws/overview/"),
     *jobs.sockets.routes,
     *jobs.schedules.panels.routes,
+    *models_registry.panels.routes,
     *nodes.sockets.routes,
     *jobs.admission.views.sockets,
 ]

@@ -8,6 +8,7 @@ import jobs.presets.api
 import jobs.schedules.api
 import jobs.usage.api
 import jobs.usage.views
+import models_registry.mlflow.endpoint
 import nodes.api
 import teams.api
 from dashboard import drain, errors, views
@@ -28,6 +29,7 @@ urlpatterns = [
     path("jobs/", include("jobs.urls")),
     path("", include("jobs.presets.views")),
     path("schedules/", include("jobs.schedules.views")),
+    path("models/", include("models_registry.views")),
     path("nodes/", include("nodes.urls")),
     path("nodes/<str:name>/drain/", drain.drain, name="drain"),
     path("", include("teams.urls")),
@@ -44,6 +46,7 @@ urlpatterns = [
     path("deactivated/", account.account_inactive, name="account_inactive"),
     path("api/", views.api_reference, name="api-reference"),
     path("api/v1/", include((api, "api"))),
+    path("api/2.0/mlflow/<path:call>", models_registry.mlflow.endpoint.answer),
     path("health", views.health, name="health"),
 ]
 

@@ -12,6 +12,7 @@ from jobs import progress
 from jobs.arena import records
 from jobs.kinds.base import Manifest, reference_to
 from jobs.models import Intent, Job
+from jobs.signals import accepted
 
 JOB_ID_LABEL = "gpudeck.io/job-id"
 
@@ -32,6 +33,7 @@ def create_objects(job: Job) -> Job:
         current.uid = owner["uid"]
         # If it was stopped meanwhile, the intent has Celery remove what we have just made.
         current.intent = Intent.CREATE if current.stopped_at else Intent.NONE
+        accepted.send(Job, job=current)
     return current
 
 

@@ -119,6 +119,7 @@ class JobMirror(OwnerMirror[Found]):
             job = rows.get(metadata.uid) or rows.pop(claim, None) or self._made_elsewhere(metadata)
             job.uid = metadata.uid
             job.report = report
+            job.name_model(metadata.labels)
             job.removed_at = None
             yield job
 

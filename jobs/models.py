@@ -1,5 +1,5 @@
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 from django.db import models
@@ -49,6 +49,8 @@ class Job(models.Model):
     resource = models.TextField()
     uid = models.TextField(null=True, unique=True)  # noqa: DJ001 - many have none yet
     report = StructField(Report, default=Report)
+    model_name = models.TextField(default="", help_text="Of the model that it trains or uses.")
+    model_version = models.TextField(default="")
     removed_at = models.DateTimeField(null=True, help_text="When the object was seen to be gone.")
 
     # What people asked for
@@ -80,6 +82,7 @@ class Job(models.Model):
             ),
             models.Index(fields=[*FILTERED, "status", "id"], name="job_by_name"),
             models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
+            models.Index(fields=["model_name", "model_version"]),
         ]
 
     def __str__(self) -> str:
@@ -116,6 +119,10 @@ class Job(models.Model):
     @property
     def pods(self) -> PodQuerySet:
         return Pod.objects.filter(job_id=self.pk)
+
+    def name_model(self, labels: Mapping[str, str]) -> None:
+        self.model_name = labels.get("modelName", "")
+        self.model_version = labels.get("modelVersion", "")
 
     def in_rank_order(self, pods: Iterable[Pod]) -> list[Pod]:
         """The chief first. Of pods that held the same rank, the newest comes first."""

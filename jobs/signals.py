@@ -2,3 +2,7 @@ from django.dispatch import Signal
 
 # Sent inside the transaction that stored the `transitions`.
 transitioned = Signal()
+
+# Sent inside the transaction after which a submitted `job` can no longer be refused: when it joins
+# the line, and when its objects exist. A job that has waited is thus sent twice.
+accepted = Signal()

@@ -22,6 +22,7 @@ from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.presets import accelerators
+from jobs.signals import accepted
 from jobs.status import Report
 from teams import audit
 from teams.models import User
@@ -128,6 +129,7 @@ def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
         resource=planned.draft.manifests[0].resource.name,
         report=planned.report,
     )
+    job.name_model(planned.draft.manifests[0].body["metadata"]["labels"])
     admit.admit(job, planned.draft.manifests[0])
     Definition.objects.create(
         job=job,
@@ -135,4 +137,6 @@ def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
         warnings=planned.draft.warnings,
         manifests=[(asdict(resource), body) for resource, body in planned.draft.manifests],
     )
+    if job.intent != Intent.CREATE:
+        accepted.send(Job, job=job)
     return job

@@ -11,6 +11,7 @@ from jobs import actions, submit
 from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
 from jobs.forms import SpecForm
+from jobs.forms.options_form import typed_in_url
 from jobs.kinds import KINDS, form_kind_named
 from jobs.kinds.spec import JobSpec
 from jobs.manifests import as_yaml, manifests_of
@@ -106,5 +107,5 @@ def suggestions(request: PageRequest) -> HttpResponse:
 
 def _spec_form(request: PageRequest) -> SpecForm:
     kind = form_kind_named((request.POST or request.GET).get("type", KINDS[0].type))
-    initial = {"namespace": request.GET.get("namespace")}
+    initial = typed_in_url(kind.spec_type, request.GET)
     return SpecForm(kind, request.user, request.POST or None, initial=initial)

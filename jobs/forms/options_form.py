@@ -49,6 +49,16 @@ def _fields_of(model: type[Options]) -> dict[str, tuple[Leaf, forms.Field]]:
     return {leaf.name: (leaf, form_field(leaf.info)) for leaf in leaves(model)}
 
 
+def typed_in_url(model: type[Options], query: Mapping[str, Any]) -> dict[str, str]:
+    """Initial values from a link, for the options that are plain text or a number."""
+    declared = _fields_of(model)
+    return {
+        name: text.replace("\0", "")
+        for name, text in query.items()
+        if name in declared and Declared.of_field(declared[name][0].info).type in (str, int)
+    }
+
+
 class OptionsForm(forms.Form, Generic[M]):
     use_required_attribute = False
     options: M

@@ -21,6 +21,7 @@ from jobs.status import PodGroup, Report
 if TYPE_CHECKING:
     from jobs.kinds.scaling import Scaler
 
+MODEL_SOURCE = "gpudeck.io/model-source"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 SUSPEND = "spec.suspend"
 
@@ -90,7 +91,7 @@ class Site:
         labels = {**spec.labels, **compact(spec.model_labels()), **self.labels}
         annotations = {
             **spec.annotations,
-            **compact({"gpudeck.io/model-source": spec.model_source}),
+            **compact({MODEL_SOURCE: spec.model_source}),
         }
         return compact({"labels": labels, "annotations": annotations})
 

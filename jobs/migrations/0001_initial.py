@@ -70,6 +70,11 @@ class Migration(migrations.Migration):
                 ("uid", models.TextField(null=True, unique=True)),
                 ("report", core.fields.StructField(jobs.status.Report, default=jobs.status.Report)),
                 (
+                    "model_name",
+                    models.TextField(default="", help_text="Of the model that it trains or uses."),
+                ),
+                ("model_version", models.TextField(default="")),
+                (
                     "removed_at",
                     models.DateTimeField(
                         help_text="When the object was seen to be gone.", null=True
@@ -566,6 +571,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("intent", ""), _negated=True),
                 fields=["intent"],
                 name="job_with_intent",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                fields=["model_name", "model_version"], name="jobs_job_model_n_253918_idx"
             ),
         ),
         migrations.AddConstraint(

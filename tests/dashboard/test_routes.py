@@ -13,6 +13,9 @@ import sandbox.fleet
 from dashboard import sockets
 from jobs.presets.models import AcceleratorProfile, Preset, Template
 from jobs.schedules.models import Schedule
+from models_registry import actions
+from models_registry.inputs import NewVersion
+from models_registry.models import RegisteredModel
 from teams import sign_in, tokens
 from teams.access import Role
 from teams.inputs import TokenInput
@@ -197,6 +200,26 @@ POST   /api/v1/schedules/<uuid:schedule_id>/run/              401 404 403 200 20
 WS     /ws/schedules/                                         403 101 101 101 101 101
 WS     /ws/schedules/<uuid:schedule_id>/                      403 403 101 101 101 101
 
+GET    /models/                                               in  200 200 200 200 200
+GET    /models/new/                                           in  403 403 200 200 200
+POST   /models/new/                                           in  403 403 302 302 302 spec
+GET    /models/of-job/<uuid:job_id>/                          in  404 404 404 404 404
+GET    /models/<int:model_id>/                                in  404 200 200 200 200
+GET    /models/<int:model_id>/edit/                           in  404 403 200 200 200
+POST   /models/<int:model_id>/edit/                           in  404 403 400 400 400
+POST   /models/<int:model_id>/delete/                         in  404 403 302 302 302
+GET    /models/<int:model_id>/compare/                        in  404 302 302 302 302
+GET    /models/<int:model_id>/versions/new/                   in  404 403 200 200 200
+POST   /models/<int:model_id>/versions/new/                   in  404 403 302 302 302 source
+GET    /models/<int:model_id>/versions/<int:number>/          in  404 200 200 200 200
+GET    /models/<int:model_id>/versions/<int:number>/edit/     in  404 403 200 200 200
+POST   /models/<int:model_id>/versions/<int:number>/edit/     in  404 403 400 400 400
+POST   /models/<int:model_id>/versions/<int:number>/delete/   in  404 403 302 302 302
+WS     /ws/models/                                            403 101 101 101 101 101
+WS     /ws/models/<int:model_id>/                             403 403 101 101 101 101
+WS     /ws/models/<int:model_id>/versions/<int:number>/       403 403 101 101 101 101
+GET    /api/2.0/mlflow/<path:call>                            401 200 200 200 200 200
+
 GET    /nodes/                                                in  200 200 200 200 200
 GET    /nodes/<str:name>/                                     in  200 200 200 200 200
 GET    /nodes/<str:name>/cards/<int:position>/                in  200 200 200 200 200
@@ -235,6 +258,9 @@ class Props:
     def fill(self, route):
         values = {
             "<int:id>": lambda: self.token.pk,
+            "<int:model_id>": lambda: self.model.pk,
+            "<int:number>": lambda: 1,
+            "<path:call>": lambda: "registered-models/search",
             "<int:position>": lambda: 0,
             "<int:preset_id>": lambda: self.preset.pk,
             "<int:profile_id>": lambda: self.profile.pk,
@@ -272,6 +298,7 @@ class Props:
             "role": lambda: {"role": "member"},
             "schedule": lambda: {"schedule": "@yearly", "job": self.body("spec")},
             "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
+            "source": lambda: {"source": "s3://models/a"},
             "text": lambda: {"text": "not a matrix"},
             "token": lambda: {"name": "walk", "days": 1},
             "user": lambda: {"username": unique()},
@@ -297,6 +324,15 @@ class Props:
     def template(self):
         facts = {"spec": {"type": "job"}, "saved_by": self.team.member.user}
         return Template.objects.create(team=self.team.row, name=unique(), **facts)
+
+    @cached_property
+    def model(self):
+        owner = self.team.member.user
+        model = RegisteredModel.objects.create(
+            namespace=self.team.namespace, name=unique(), owner=owner
+        )
+        actions.create_version(owner, model, NewVersion(source="s3://models/a"))
+        return model
 
     @cached_property
     def schedule(self):
@@ -328,7 +364,7 @@ class Walk:
         path = props.fill(route)
         if method == "WS":
             return self._open(person, path)
-        is_api = route.startswith("/api/v1/")
+        is_api = route.startswith(("/api/v1/", "/api/2.0/"))
         client = (person.api if is_api else person.web) if person else self.anonymous
         is_safe = method in ("GET", "HEAD", "OPTIONS")
         payload = {} if is_safe else {"json" if is_api else "data": props.body(*body)}

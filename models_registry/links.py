@@ -1,0 +1,52 @@
+"""Between versions and jobs, which name them by the labels `modelName` and `modelVersion`."""
+
+from django.db.models import Q
+from django.urls import reverse
+from django.utils.text import slugify
+
+from jobs import kinds
+from jobs.kinds.base import Family
+from jobs.models import Job, JobQuerySet
+from models_registry.models import ModelVersion, RegisteredModel
+from teams.access import Scope
+
+DEPLOY_TYPE = "custom-serving"
+EVALUATE_TYPE = "evaluatejob"
+
+
+def jobs_of(version: ModelVersion, family: Family, scope: Scope) -> JobQuerySet:
+    """Newest first. A service that is no longer in the cluster serves nothing."""
+    names = Q(model_name__in=version.names, model_version=str(version.number))
+    jobs = Job.objects.visible_to(scope).filter(
+        names | Q(pk=version.job_id),
+        namespace=version.model.namespace,
+        type__in=kinds.types_in(family),
+    )
+    return (jobs.holding_names() if family == Family.SERVING else jobs).order_by("-created_at")
+
+
+def named_by(job: Job) -> ModelVersion | RegisteredModel | None:
+    """The version that a job makes or uses, or else its model."""
+    versions = ModelVersion.objects.filter(model__namespace=job.namespace).select_related("model")
+    if made := versions.filter(job=job).first():
+        return made
+    if job.model_version.isdecimal():
+        for version in versions.filter(number=int(job.model_version)):
+            if job.model_name in version.names:
+                return version
+    return RegisteredModel.objects.filter(namespace=job.namespace, name=job.model_name).first()
+
+
+def new_job_url(version: ModelVersion, job_type: str, suffix: str = "") -> str:
+    """The New job form, filled in."""
+    model = version.model
+    stem = slugify(model.name.replace("_", "-").replace(".", "-"))[:24].strip("-")
+    fields = {
+        "type": job_type,
+        "namespace": model.namespace,
+        "name": f"{stem if stem[:1].isalpha() else 'model'}{suffix}",
+        "modelName": model.name,
+        "modelVersion": version.number,
+        "modelPath": version.location,
+    }
+    return reverse("jobs:new", query=fields)

@@ -1,0 +1,1 @@
+"""MLflow's registry protocol: as a server, and as a client that imports."""
