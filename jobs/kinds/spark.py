@@ -197,8 +197,10 @@ class Spark(FormKind[SparkSpec]):
 
 
 def _pods(spec: SparkSpec, site: Site, version: Resource, role: SparkRole) -> JsonObject:
+    # It has no pod template in which the policy could hide the node's other cards.
+    hidden = {} if role.gpu_count else {"NVIDIA_VISIBLE_DEVICES": "void"}
     variables = (
-        {"env": environment(spec.envs, spec.secret_envs)}
+        {"env": environment(spec.envs, spec.secret_envs, hidden)}
         if version == V1BETA2
         else {"envVars": spec.envs}
     )
