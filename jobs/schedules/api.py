@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 from core.queries import Query
 from core.rest import Page, Problem
 from jobs import drafts
+from jobs.importing.spec import ManifestSpec, from_objects
 from jobs.kinds.spec import JobSpec
 from jobs.queries import SubmitQuery
 from jobs.replies import Preview
@@ -30,7 +31,11 @@ class ScheduleInput(Timing):
     job: dict[str, Any] = Field(description="As for POST /jobs/. Its name is the schedule's.")
 
     def parts(self) -> tuple[JobSpec, Timing]:
-        return drafts.restore(self.job), Timing.model_validate(self.model_dump(exclude={"job"}))
+        spec = drafts.restore(self.job)
+        if isinstance(spec, ManifestSpec):  # they say what type it is, and the caller does not
+            read = from_objects(spec.manifests, spec.namespace)
+            spec = spec.model_copy(update={"type": read.type, "manifests": read.manifests})
+        return spec, Timing.model_validate(self.model_dump(exclude={"job"}))
 
 
 class ScheduleQuery(Query):

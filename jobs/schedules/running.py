@@ -4,11 +4,13 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import UUID
 
+import pydantic
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from core.errors import Clash, Refusal
+from core.validation import problems_by_field
 from jobs import actions, drafts, submit
 from jobs.kinds.values import NAME_LIMIT
 from jobs.models import Intent, Job, JobQuerySet
@@ -102,6 +104,9 @@ def _carry_out(run: Run) -> Run:
             _close(run, _submit(run))
         except Refusal as refusal:
             _close(run, None, str(refusal))
+        except pydantic.ValidationError as error:  # an upgrade may have changed the options
+            fields = ", ".join(problems_by_field(error))
+            _close(run, None, f"Its job is no longer valid at {fields}. Edit the schedule.")
     _prune(run.schedule)
     return run
 

@@ -102,6 +102,25 @@ def test_a_job_that_could_not_be_submitted_cannot_be_scheduled(team):
     assert len(team.member.api.get("schedules/").json()["results"]) == 1
 
 
+def test_manifests_are_scheduled_as_what_they_are_and_only_their_timing_is_edited(team):
+    manifests = team.member.api.post("schedules/?dryRun=true", json=body(team)).json()["manifests"]
+    job = {"type": "rayjob", "name": "copy", "namespace": team.namespace, "manifests": manifests}
+    made = team.member.api.post("schedules/", json={"schedule": "@yearly", "job": job}).json()
+    path = f"schedules/{made['id']}/"
+
+    assert (made["type"], run_now(team, path)["jobName"]) == ("job", "copy-1")
+    assert "only its timing" in team.member.web.get(f"{path}edit/").text
+    team.member.web.post(f"{path}edit/", data={"timing-schedule": "0 0 29 2 *"})
+    assert team.member.api.get(path).json()["schedule"] == "0 0 29 2 *"
+
+
+def test_a_job_that_is_no_longer_valid_is_refused_with_its_field(team):
+    path = create(team)
+    row(path).update(spec=body(team, {"withdrawn": True})["job"])
+
+    assert "no longer valid at withdrawn" in run_now(team, path)["note"]
+
+
 def test_only_finished_jobs_beyond_the_history_limit_are_deleted(team):
     path = create(team, NEVER_STARTS, concurrencyPolicy="Replace", historyLimit=1)
 
