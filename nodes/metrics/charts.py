@@ -1,9 +1,10 @@
 """Lines over time for the fleet and for a node. All viewers share one cached answer."""
 
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from math import ceil
 from typing import Literal
@@ -29,6 +30,7 @@ from nodes.state import NodeState
 RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000}
 POINTS = 180
 SHORTEST_STEP = 2
+MOST_WAITING = 24  # of a process's request threads: pages need the rest when Prometheus hangs
 NO_PROMETHEUS = "No Prometheus was found. An admin can name one with `gpudeck up --prometheus URL`."
 
 # Title, unit, and what turns a reading's figure into that unit.
@@ -38,6 +40,8 @@ OF_A_CARD = {
     "temperature": ("Temperature", "°C", 1),
     "power": ("Power", "W", 1),
 }
+
+_places = threading.Semaphore(MOST_WAITING)
 
 
 class ChartQuery(Query):
@@ -77,13 +81,23 @@ def shared(key: str, query: ChartQuery, draw: Callable[[], Charts]) -> Charts:
     try:
         if not (cached := cache.get(key)):
             lock = cache.lock(f"{key}:drawing", timeout=2 * READ_SECONDS, sleep=0.05)
-            with suppress(redis.exceptions.LockNotOwnedError), lock:
+            with _a_place(), suppress(redis.exceptions.LockNotOwnedError), lock:
                 if not (cached := cache.get(key)):
                     cached, lifetime = _drawn(draw, lifetime)
                     cache.set(key, cached, px=ceil(1000 * lifetime))
     except redis.RedisError as error:
         raise Unreachable("Charts need Redis, which does not answer.") from error
     return msgspec.msgpack.decode(cached, type=Charts)  # type: ignore[arg-type]
+
+
+@contextmanager
+def _a_place() -> Iterator[None]:
+    if not _places.acquire(blocking=False):
+        raise Unreachable("Too many charts are waiting for Prometheus. Try again shortly.")
+    try:
+        yield
+    finally:
+        _places.release()
 
 
 def _drawn(draw: Callable[[], Charts], lifetime: float) -> tuple[bytes, float]:

@@ -1,4 +1,5 @@
 import ssl
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
@@ -24,6 +25,7 @@ from sandbox.credentials import Credentials
 from tests.support.exporter import serving
 from tests.support.gpus import GPU
 from tests.support.html import text_of
+from tests.support.people import unique
 from tests.support.waiting import eventually
 
 EMPTY = (200, "application/json", b'{"status": "success", "data": {"result": []}}')
@@ -138,6 +140,29 @@ def test_many_viewers_of_a_chart_cost_as_much_as_one(add_node, settings):
 
     assert len(seen) - for_one == for_one > 0
     assert {answer.note for answer in answers} == {"No readings in this range."}
+
+
+def test_charts_that_hang_take_only_some_of_the_threads(stack):
+    all_waiting, may_end = threading.Barrier(charts.MOST_WAITING + 1), threading.Event()
+
+    def hang():
+        all_waiting.wait()
+        may_end.wait()
+        return charts.Charts()
+
+    def view(draw):
+        return charts.shared(unique(), charts.ChartQuery(), draw)
+
+    with ThreadPoolExecutor(charts.MOST_WAITING) as viewers:
+        viewers.map(view, [hang] * charts.MOST_WAITING)
+        all_waiting.wait()
+        try:
+            with pytest.raises(ClusterError, match="Too many charts"):
+                view(charts.Charts)
+        finally:
+            may_end.set()
+
+    assert view(lambda: charts.Charts(note="Drawn.")).note == "Drawn."
 
 
 @pytest.mark.parametrize("span", ["15m", "30d"])
