@@ -132,7 +132,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         ),
     }
 else:
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 40}
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # a restart kills those in the pool
 
 REDIS_URL = env.str("REDIS_URL", "redis://localhost:6379")
 CACHES = {
