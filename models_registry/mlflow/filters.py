@@ -67,6 +67,8 @@ def _comparison(found: re.Match[str], attributes: Mapping[str, Attribute]) -> Co
         )
     operator, value = " ".join(found["operator"].upper().split()), _value(found["value"])
     takes = (str,) if is_tag else attributes[key].takes
+    if int in takes and isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
+        value = int(value)
     if type(value) not in takes or operator not in OPERATORS[type(value)]:
         ways = (f"{TAKES[each]} by {' '.join(OPERATORS[each])}" for each in takes)
         raise Refusal(f"A filter compares “{key:.100}” with {', or with '.join(ways)}.")

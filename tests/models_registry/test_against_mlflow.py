@@ -99,6 +99,12 @@ STEPS = [
     ("delete_registered_model", "Bart"),
 ]
 
+# The only difference: MLflow calls these two mistakes its own fault.
+MISREPORTED = [
+    ("transition_model_version_stage", ["bert", "2", "Archived", True]),
+    ("search_registered_models", [None, 10, ["name", "name"]]),
+]
+
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # stages are deprecated
 
 
@@ -143,7 +149,11 @@ def test_the_client_gets_the_same_answers_and_errors_from_both(team, stack, thei
     with mlflow.client(stack.url, Registry(team.member).token) as ours:
         answers = list(scenario(ours))
 
-    assert [pair for pair in zip(answers, expected, strict=True) if pair[0] != pair[1]] == []
+    differences = [pair for pair in zip(answers, expected, strict=True) if pair[0] != pair[1]]
+    assert differences == [
+        ((*step, ("INVALID_PARAMETER_VALUE", 400)), (*step, ("INTERNAL_ERROR", 500)))
+        for step in MISREPORTED
+    ]
 
 
 def test_an_import_keeps_numbers_and_times_and_a_repeat_only_adds(team, stack, upstream, theirs):
