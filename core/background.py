@@ -23,7 +23,7 @@ def soon(task: str, *arguments: str) -> None:
 
     It may get lost, so a timer must back it up.
     """
-    transaction.on_commit(partial(_send, task, arguments))
+    transaction.on_commit(partial(send, task, *arguments))
 
 
 def alone(task: Callable[[], None]) -> Callable[[], None]:
@@ -41,7 +41,8 @@ def alone(task: Callable[[], None]) -> Callable[[], None]:
     return unless_running
 
 
-def _send(task: str, arguments: tuple[str, ...]) -> None:
+def send(task: str, *arguments: str) -> None:
+    """As `soon`, but at once, and without the database."""
     call = PREFIX + "/".join([task, *arguments])
     try:
         if caches["default"].add(call, True, LOST_AFTER_SECONDS):

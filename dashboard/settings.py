@@ -41,6 +41,14 @@ METRICS_POLL_SECONDS = env.float("GPUDECK_METRICS_POLL_SECONDS", 15)
 USAGE_SECONDS = 4 * METRICS_POLL_SECONDS
 WATCH_SECONDS = env.int("GPUDECK_WATCH_SECONDS", 20)
 
+# Saved logs
+
+LOG_DAYS = env.int("GPUDECK_LOG_DAYS", 90)
+LOG_MEBIBYTES = env.int("GPUDECK_LOG_MEBIBYTES", 256)
+LOG_SAVES_PER_SECOND = env.float("GPUDECK_LOG_SAVES_PER_SECOND", 10)
+if min(LOG_DAYS, LOG_MEBIBYTES, LOG_SAVES_PER_SECOND) <= 0:
+    raise SystemExit("GPUDECK_LOG_DAYS, _MEBIBYTES and _SAVES_PER_SECOND must be above 0.")
+
 # Django
 
 DEBUG = False
@@ -111,13 +119,19 @@ FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 STATIC_URL = "/static/"
 STATIC_ROOT = DATA_DIR / "static"
 STATICFILES_DIRS = list(BASE_DIR.glob("static"))
-STORAGES = {
+STORAGES: dict[str, dict[str, object]] = {
     "default": {
         "BACKEND": "django.core.files.storage.FileSystemStorage",
         "OPTIONS": {"location": DATA_DIR / "files", "allow_overwrite": True},
     },
     "staticfiles": {"BACKEND": "servestatic.storage.CompressedStaticFilesStorage"},
 }
+if _bucket := env.str("GPUDECK_S3_BUCKET", ""):  # boto3 reads its own AWS_ variables for the rest
+    _name, _, _folder = _bucket.removeprefix("s3://").strip("/").partition("/")
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": _name, "location": _folder},
+    }
 
 DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):

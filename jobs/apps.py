@@ -12,7 +12,7 @@ class JobsConfig(AppConfig):
         from jobs.kinds import BY_RESOURCE, gang, trainer
         from jobs.kinds.scaling import OrderScaler
         from jobs.lifecycle.orders import OrderMirror
-        from jobs.logs import evictions  # noqa: F401 - it follows drains
+        from jobs.logs import evictions, turns  # noqa: F401 - they follow drains and pods
         from jobs.mirror import JobMirror, PartMirror
         from jobs.presets import models  # noqa: F401 - so that Django finds them
         from jobs.schedules.crons import CronMirror

@@ -154,7 +154,7 @@ class Transition(models.Model):
 
 
 class LogPart(models.Model):
-    """Append-only. One run of a container has the saved log that its parts make, in order."""
+    """One run of a container has the saved log that its parts make. A missing number is a cut."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="log_parts")
     run = models.TextField(help_text="The pod's UID, the container, and its restarts by then.")
@@ -162,11 +162,14 @@ class LogPart(models.Model):
     file = models.FileField(max_length=500, help_text="Gzipped lines, each with its timestamp.")
     stamp = models.TextField(help_text="With `ordinal`, where the next part takes up.")
     ordinal = models.BigIntegerField()
+    bytes_so_far = models.BigIntegerField(help_text="Of text, in this part and all before it.")
+    saved_at = models.DateTimeField(default=timezone.now)
     is_last = models.BooleanField()
     problem = models.TextField(help_text="Why the rest could not be fetched.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_log_part")]
+        indexes = [models.Index(fields=["saved_at"], condition=~Q(file=""), name="log_part_by_age")]
 
     def __str__(self) -> str:
         return f"{self.run} #{self.number}"

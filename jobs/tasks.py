@@ -18,6 +18,8 @@ from jobs import launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
+from jobs.logs import retention, turns
+from jobs.logs.keeper import keeper
 from jobs.models import Intent, Job
 from jobs.presets.accelerators import unequipped
 from jobs.schedules import running
@@ -104,6 +106,24 @@ def run_schedule(schedule_id: str) -> None:
 @background.alone
 def count_usage() -> None:
     counting.count()
+
+
+@shared_task
+def save_urgent_logs() -> None:
+    keeper().take_urgent_turns()
+
+
+@shared_task
+def save_due_logs() -> None:
+    if Source.objects.is_current(PODS.name):
+        keeper().take_urgent_turns()
+        turns.enrol()
+        keeper().take_routine_turns()
+
+
+@shared_task
+def expire_logs() -> None:
+    retention.expire()
 
 
 def _finish(jobs: Iterable[Job]) -> None:

@@ -8,7 +8,7 @@ import threading
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from typing import IO
 
@@ -20,7 +20,8 @@ from cluster.errors import ClusterError
 from cluster.logs import LogGateway, Place, Run, log_gateway
 from cluster.models import Pod
 from core.errors import Refusal
-from jobs.logs.reader import Reader, end_of, saved_parts
+from jobs.logs import retention
+from jobs.logs.reader import Reader, end_of, last_part
 from jobs.models import Job, LogPart
 
 PODS_AT_ONCE = 16
@@ -48,6 +49,13 @@ class Draft:
     problem: str = ""
 
 
+@dataclass
+class Saved:
+    going: list[Run] = field(default_factory=list)  # more of their logs can be had later
+    printed: int = 0  # bytes
+    has_failed: bool = False
+
+
 def save_logs(job: Job) -> list[Run]:
     """Copies the logs of all the job's containers, and returns the runs that are still going.
 
@@ -60,20 +68,20 @@ def save_logs(job: Job) -> list[Run]:
 def save_shutdown(job: Job, runs: list[Run]) -> None:
     """Call just before removing a job: what it prints from now on is saved in the background."""
     opened = {run: threading.Event() for run in runs[:MOST_SHUTDOWNS]}
-    threading.Thread(target=asyncio.run, args=[_follow_all(job, opened)], daemon=True).start()
+    following = follow_all(job, opened, SHUTDOWN_SECONDS)
+    threading.Thread(target=asyncio.run, args=[following], daemon=True).start()
     for event in opened.values():
         if not event.wait(OPENING_SECONDS):
             break
 
 
 async def _save_pods(job: Job, pods: list[Pod]) -> list[Run]:
-    waiting, going = iter(pods), []
+    waiting = iter(pods)
+    going: list[Run] = []
 
     async def work(gateway: LogGateway) -> None:
         for pod in waiting:
-            for run in await gateway.runs(pod.namespace, pod.name, pod.uid):
-                if await _save_run(gateway, job, run):
-                    going.append(run)
+            going.extend((await save_pod(gateway, job, pod)).going)
 
     async with log_gateway() as gateway:
         await _all_or_none(work(gateway) for _ in range(PODS_AT_ONCE))
@@ -89,16 +97,19 @@ async def _all_or_none(work: Iterable[Awaitable[None]]) -> None:
             task.cancel()
 
 
-async def _save_run(gateway: LogGateway, job: Job, run: Run) -> bool:
-    """Returns whether more of its log can be had later."""
-    while True:
-        with suppress(Overtaken):
-            async with _next_part(job, run) as draft:
-                return not draft.is_last and await _fetch(gateway, draft)
+async def save_pod(gateway: LogGateway, job: Job, pod: Pod) -> Saved:
+    saved = Saved()
+    for run, place in (await gateway.runs(pod.namespace, pod.name, pod.uid)).items():
+        async with _next_part(job, run) as draft:
+            if not draft.is_last and await _fetch(gateway, draft, place):
+                saved.going.append(run)
+        saved.printed += draft.reader.bytes_read
+        saved.has_failed |= bool(draft.problem)
+    return saved
 
 
-async def _fetch(gateway: LogGateway, draft: Draft) -> bool:
-    place = await gateway.locate(draft.reader.run)
+async def _fetch(gateway: LogGateway, draft: Draft, place: Place | None) -> bool:
+    """Returns whether more of the log can be had later."""
     for _ in range(TRIES):
         if place is None:
             break
@@ -114,17 +125,20 @@ async def _fetch(gateway: LogGateway, draft: Draft) -> bool:
     return False
 
 
-async def _follow_all(job: Job, opened: dict[Run, threading.Event]) -> None:
+async def follow_all(job: Job, opened: dict[Run, threading.Event], seconds: float) -> None:
+    """Saves what the runs print until they end, or for so long."""
     async with log_gateway() as gateway:
-        await asyncio.gather(*(_follow(gateway, job, *each) for each in opened.items()))
+        await asyncio.gather(*(_follow(gateway, job, *each, seconds) for each in opened.items()))
 
 
-async def _follow(gateway: LogGateway, job: Job, run: Run, opened: threading.Event) -> None:
+async def _follow(
+    gateway: LogGateway, job: Job, run: Run, opened: threading.Event, seconds: float
+) -> None:
     running = Place(previous=False, has_ended=False)
     try:
         async with _next_part(job, run) as draft:
             with suppress(ClusterError, TimeoutError):  # the log will say that its end is missing
-                async with asyncio.timeout(SHUTDOWN_SECONDS):
+                async with asyncio.timeout(seconds):
                     await draft.reader.from_node(gateway, running, follow=True, on_open=opened.set)
                 # A stream may also be closed under a container that lives on.
                 async with asyncio.timeout(CONFIRMING_SECONDS):
@@ -132,7 +146,7 @@ async def _follow(gateway: LogGateway, job: Job, run: Run, opened: threading.Eve
                         await asyncio.sleep(0.1)
                 draft.reader.finish()
                 draft.is_last = True
-    except (NotSaved, Overtaken) as error:
+    except NotSaved as error:
         logger.warning("Lost the end of %s/%s: %r", run.namespace, run.pod_name, error)
     finally:
         opened.set()
@@ -141,30 +155,48 @@ async def _follow(gateway: LogGateway, job: Job, run: Run, opened: threading.Eve
 @asynccontextmanager
 async def _next_part(job: Job, run: Run) -> AsyncIterator[Draft]:
     """Stores what the draft's reader has read by the end of the block."""
-    parts = await database_sync_to_async(saved_parts, thread_sensitive=False)(run)
-    was_complete = bool(parts and parts[-1].is_last)
+    last = await database_sync_to_async(last_part, thread_sensitive=False)(run)
     try:
         with tempfile.TemporaryFile() as file:
-            with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
-                draft = Draft(Reader(run, end_of(parts), packed.write), was_complete)
+            with _packing(file) as packed:
+                draft = Draft(Reader(run, end_of(last), packed.write), bool(last and last.is_last))
                 yield draft
-            found = (draft.reader.cursor, draft.is_last, draft.problem)
-            if not parts or found != (end_of(parts), was_complete, parts[-1].problem):
-                await database_sync_to_async(_store, thread_sensitive=False)(
-                    job, draft, parts, file
-                )
+            await database_sync_to_async(_append, thread_sensitive=False)(job, draft, last, file)
     except OSError as error:
         raise NotSaved(f"Its logs could not be saved: {error.strerror or error}.") from error
 
 
-def _store(job: Job, draft: Draft, earlier: list[LogPart], file: IO[bytes]) -> None:
+def _packing(file: IO[bytes]) -> gzip.GzipFile:
+    return gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3)
+
+
+def _append(job: Job, draft: Draft, last: LogPart | None, file: IO[bytes]) -> None:
+    found = (draft.reader.cursor, draft.is_last, draft.problem)
+    if last and (last.is_last or found == (end_of(last), False, last.problem)):
+        return
+    try:
+        retention.trim(_store(job, draft, last, file))
+    except Overtaken:
+        # What we read may be gone from the node by now, so it is cut to fit, not read again.
+        newer = last_part(draft.reader.run)
+        file.seek(0)
+        with tempfile.TemporaryFile() as rest:
+            with _packing(rest) as packed:
+                reader = Reader(draft.reader.run, end_of(newer), packed.write)
+                for chunk in reader.unread(file, end_of(last)):
+                    reader.take(chunk)
+            _append(job, replace(draft, reader=reader), newer, rest)
+
+
+def _store(job: Job, draft: Draft, last: LogPart | None, file: IO[bytes]) -> LogPart:
     run, (stamp, ordinal) = draft.reader.run, draft.reader.cursor
     part = LogPart(
         job=job,
         run=run.key,
-        number=len(earlier),
+        number=last.number + 1 if last else 0,
         stamp=stamp.decode(),
         ordinal=ordinal,
+        bytes_so_far=draft.reader.bytes_read + (last.bytes_so_far if last else 0),
         is_last=draft.is_last,
         problem=draft.problem,
     )
@@ -178,6 +210,7 @@ def _store(job: Job, draft: Draft, earlier: list[LogPart], file: IO[bytes]) -> N
         part.save(force_insert=True)
     except IntegrityError as error:
         part.file.delete(save=False)
-        if len(saved_parts(run)) > part.number:
+        if (newer := last_part(run)) and newer.number >= part.number:
             raise Overtaken from error
         raise
+    return part

@@ -2,10 +2,13 @@
 
 import asyncio
 import gzip
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+from typing import IO
 
-from cluster.logs import CHUNK_BYTES, LineCutter, LogGateway, Place, Run
-from jobs.logs.lines import Cursor, Skipper
+from cluster.logs import CHUNK_BYTES, STAMP_BYTES, LineCutter, LogGateway, Place, Run
+from jobs.logs import retention
+from jobs.logs.lines import Cursor, Skipper, note
 from jobs.models import LogPart
 
 
@@ -13,8 +16,12 @@ def saved_parts(run: Run) -> list[LogPart]:
     return list(LogPart.objects.filter(run=run.key).order_by("number"))
 
 
-def end_of(parts: Sequence[LogPart]) -> Cursor:
-    return Cursor(parts[-1].stamp.encode(), parts[-1].ordinal) if parts else Cursor()
+def last_part(run: Run) -> LogPart | None:
+    return LogPart.objects.filter(run=run.key).order_by("number").last()
+
+
+def end_of(part: LogPart | None) -> Cursor:
+    return Cursor(part.stamp.encode(), part.ordinal) if part else Cursor()
 
 
 class Reader:
@@ -23,6 +30,7 @@ class Reader:
     def __init__(self, run: Run, cursor: Cursor, sink: Callable[[bytes], object]) -> None:
         self.run = run
         self.cursor = cursor
+        self.bytes_read = 0
         self._sink = sink
         self._unfinished = b""
 
@@ -39,31 +47,50 @@ class Reader:
         async with gateway.open(self.run, place, since=self.cursor.rewound, follow=follow) as log:
             on_open()
             async for piece in log:
-                self._take(skipper.feed(cutter.feed(piece)))
+                self.take(skipper.feed(cutter.feed(piece)))
         self._unfinished = skipper.feed(cutter.unfinished_line())
         if place.has_ended:
             self.finish()
 
     def finish(self) -> None:
         """Lets through a last line that has no newline, once no more of it can come."""
-        self._take(self._unfinished)
+        self.take(self._unfinished)
         self._unfinished = b""
 
     async def from_storage(self, parts: Sequence[LogPart]) -> None:
-        if end_of(parts) <= self.cursor:
-            return
-        skipper = Skipper(self.cursor)
-        self._unfinished = b""
-        for part in parts:
-            with await asyncio.to_thread(part.file.open) as file, gzip.open(file) as text:
-                while chunk := await asyncio.to_thread(_whole_lines, text):
-                    self._take(skipper.feed(chunk))
+        """Where parts were dropped, a line says so."""
+        before: LogPart | None = None
+        for part in filter(attrgetter("file"), parts):
+            if end_of(part) > self.cursor:
+                self._unfinished = b""
+                is_cut = part.number != (before.number + 1 if before else 0)
+                with await asyncio.to_thread(part.file.open) as file:
+                    chunks = self.unread(file, end_of(before))
+                    while chunk := await asyncio.to_thread(next, chunks, b""):
+                        self.take(_cut_at(chunk[:STAMP_BYTES]) + chunk if is_cut else chunk)
+                        is_cut = False
+                self.cursor = end_of(part)
+            before = part
+        if parts and (end := end_of(parts[-1])) > self.cursor:
+            self.take(_cut_at(end.stamp))
+            self.cursor = end
 
-    def _take(self, chunk: bytes) -> None:
+    def unread(self, packed: IO[bytes], start: Cursor) -> Iterator[bytes]:
+        """The chunks that are new to this reader, of a file that takes up at `start`."""
+        stamp, ordinal = max(self.cursor, start)
+        is_later = stamp > start.stamp
+        skipper = Skipper(self.cursor if is_later else Cursor(b"", ordinal - start.ordinal))
+        with gzip.open(packed, "rb") as text:
+            while lines := text.read(CHUNK_BYTES) + text.readline():
+                if chunk := skipper.feed(lines):
+                    yield chunk
+
+    def take(self, chunk: bytes) -> None:
         if chunk:
             self._sink(chunk)
+            self.bytes_read += len(chunk)
             self.cursor = self.cursor.after(chunk)
 
 
-def _whole_lines(text: gzip.GzipFile) -> bytes:
-    return text.read(CHUNK_BYTES) + text.readline()
+def _cut_at(stamp: bytes) -> bytes:
+    return note(retention.explanation(), stamp)

@@ -248,6 +248,11 @@ class Migration(migrations.Migration):
                     models.TextField(help_text="With `ordinal`, where the next part takes up."),
                 ),
                 ("ordinal", models.BigIntegerField()),
+                (
+                    "bytes_so_far",
+                    models.BigIntegerField(help_text="Of text, in this part and all before it."),
+                ),
+                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("is_last", models.BooleanField()),
                 ("problem", models.TextField(help_text="Why the rest could not be fetched.")),
                 (
@@ -259,6 +264,41 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="LogTurn",
+            fields=[
+                ("pod_uid", models.TextField(primary_key=True, serialize=False)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        help_text="Null once there is no more to save.", null=True
+                    ),
+                ),
+                (
+                    "urgency",
+                    models.SmallIntegerField(
+                        choices=[(0, "Routine"), (1, "Ended"), (2, "Endangered"), (3, "Leaving")],
+                        default=0,
+                    ),
+                ),
+                (
+                    "endings",
+                    models.IntegerField(
+                        default=0, help_text="Those that it has been given a turn for."
+                    ),
+                ),
+                ("saved_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at", None), _negated=True),
+                        fields=["urgency", "due_at"],
+                        name="log_turn_due",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Preset",
@@ -577,6 +617,14 @@ class Migration(migrations.Migration):
             model_name="job",
             index=models.Index(
                 fields=["model_name", "model_version"], name="jobs_job_model_n_253918_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="logpart",
+            index=models.Index(
+                condition=models.Q(("file", ""), _negated=True),
+                fields=["saved_at"],
+                name="log_part_by_age",
             ),
         ),
         migrations.AddConstraint(

@@ -58,6 +58,7 @@ class ScriptedLog:
         self.requests = []
         self.followers = 0
         self.breaks = 0
+        self.breaks_cleanly = False
         self.is_dead = False
         self.has_ended = False
         self.changed = threading.Condition()
@@ -65,8 +66,8 @@ class ScriptedLog:
     def write(self, text):
         self.set(text=self.text + text)
 
-    def break_streams(self):
-        self.set(breaks=self.breaks + 1)
+    def break_streams(self, cleanly=False):
+        self.set(breaks=self.breaks + 1, breaks_cleanly=cleanly)
 
     def set(self, **values):
         with self.changed:
@@ -100,6 +101,9 @@ class ScriptedKubelet(BaseHTTPRequestHandler):
                 log.changed.wait()
                 if log.breaks != breaks:
                     log.followers -= 1
+                    if log.breaks_cleanly:
+                        self._send(log.text[sent:])
+                        break
                     return
                 self._send(log.text[sent:])
                 sent = len(log.text)

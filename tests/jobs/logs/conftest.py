@@ -4,6 +4,7 @@ import pytest
 
 from cluster.resources import NODES, PODS
 from jobs.kinds.batch import JOBS
+from jobs.logs.turns import OPT_OUT
 from tests.support.logs import scripted_kubelet
 from tests.support.objects import batch_job, names_in
 from tests.support.waiting import eventually
@@ -13,9 +14,10 @@ from tests.support.waiting import eventually
 def apply(team, kube):
     """Creates a Job as kubectl would, and returns its JSON."""
 
-    def create(command, pod=None, **spec):
+    def create(command, pod=None, annotations=None, **spec):
         manifest = batch_job(team.namespace, "made", command, **spec)
         manifest["spec"]["template"]["spec"] |= pod or {}
+        manifest["spec"]["template"].setdefault("metadata", {})["annotations"] = annotations
         kube.create(JOBS, manifest)
         return eventually(team.member.jobs)[0]
 
@@ -24,11 +26,14 @@ def apply(team, kube):
 
 @pytest.fixture
 def scripted(stack, team, kube, apply):
-    """A running job on a node whose kubelet is the test's own, behind the real API server."""
+    """A running job on a node whose kubelet is the test's own, behind the real API server.
+
+    Its log is saved only when the test says so.
+    """
     with scripted_kubelet(stack) as (log, status):
         node = kube.create(NODES, NODES.manifest({"name": team.namespace}, status=status))
         try:
-            job = apply("true", {"nodeName": team.namespace})
+            job = apply("true", {"nodeName": team.namespace}, {OPT_OUT: "false"})
             (pod,) = eventually(lambda: names_in(kube, PODS, team.namespace))
 
             def report(phase, **state):

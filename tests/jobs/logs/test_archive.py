@@ -1,12 +1,18 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.utils import timezone
 
 from cluster.errors import Unreachable
 from cluster.gateway import kubernetes
+from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
-from jobs.logs.archive import save_logs
+from jobs.logs import retention
+from jobs.logs.archive import save_logs, save_shutdown
+from jobs.logs.turns import OPT_OUT
 from jobs.models import Job
 from launcher.loopback import free_port
 from tests.support.logs import Viewer, log_of
@@ -20,7 +26,7 @@ SECOND = b"2027-01-02T07:00:09.000000000Z second\n"
 def save(job, at_once=1):
     """In threads, since Playwright may be running an event loop in this one."""
     with ThreadPoolExecutor() as pool:
-        list(pool.map(save_logs, [job] * at_once))
+        return list(pool.map(save_logs, [job] * at_once))
 
 
 def wait_until_pods_are_gone(job):
@@ -76,24 +82,80 @@ def test_a_pod_that_vanished_unsaved_says_so(team, scripted):
     assert "This log is lost" in log_of(team.member, scripted.job)
 
 
-def test_nothing_is_removed_when_storage_fails(team, kube):
-    job = team.member.wait_for(team.submit(command="echo precious"), status="SUCCEEDED")
+def test_nothing_is_removed_when_storage_fails(team, kube, apply):
+    job = apply("echo precious", annotations={OPT_OUT: "false"})
+    team.member.wait_for(job, status="SUCCEEDED")
     obstacle = settings.DATA_DIR / "files" / "logs" / job["id"]
     obstacle.parent.mkdir(parents=True, exist_ok=True)
     obstacle.touch()
 
-    reply = team.member.api.delete(f"jobs/{job['id']}/")
+    reply = team.lead.api.delete(f"jobs/{job['id']}/")
 
     assert reply.status_code == 507
     assert "Its logs could not be saved" in reply.json()["detail"]
     assert names_in(kube, JOBS, team.namespace) == [job["name"]]
 
 
-def test_saving_fails_when_the_cluster_is_away(team, monkeypatch):
-    job = team.member.wait_for(team.submit(), status="SUCCEEDED")
+def test_saving_fails_when_the_cluster_is_away(team, apply, monkeypatch):
+    job = team.member.wait_for(apply("true", annotations={OPT_OUT: "false"}), status="SUCCEEDED")
     monkeypatch.setattr(kubernetes(), "address", f"https://127.0.0.1:{free_port()}")
 
     with pytest.raises(Unreachable):
         save(Job.objects.get(pk=job["id"]))
 
     assert not Job.objects.get(pk=job["id"]).log_parts.exists()
+
+
+def test_a_running_job_is_saved_unasked_and_outlives_a_forced_deletion(team, kube):
+    job = team.submit(command="echo hello; sleep 600")
+    eventually(Job.objects.get(pk=job["id"]).log_parts.filter(bytes_so_far__gt=0).exists)
+
+    at_once = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+    for resource in (JOBS, PODS):
+        kube.json("DELETE", resource.path(team.namespace), body=at_once)
+    wait_until_pods_are_gone(job)
+
+    assert log_of(team.member, job).splitlines()[0] == "hello"
+
+
+def test_last_words_survive_another_save_that_comes_between(team, scripted):
+    job = Job.objects.get(pk=scripted.job["id"])
+    save_shutdown(job, *save(job))
+    eventually(lambda: scripted.log.followers)
+    scripted.log.write(FIRST)
+    save(job)
+
+    scripted.log.write(SECOND)
+    scripted.log.break_streams(cleanly=True)
+    scripted.remove_pod()
+
+    eventually(lambda: log_of(team.member, scripted.job).splitlines() == ["first", "second"])
+
+
+def test_a_log_past_its_size_keeps_its_start_and_its_end(team, scripted, settings):
+    job = Job.objects.get(pk=scripted.job["id"])
+    settings.LOG_MEBIBYTES = 1
+    for second in range(5):
+        scripted.log.write(
+            b"2027-01-02T07:00:0%d.000000000Z %d%b\n" % (second, second, b"." * 600_000)
+        )
+        save(job)
+
+    found = [line.rstrip(".")[:28] for line in log_of(team.member, scripted.job).splitlines()]
+
+    assert found == ["0", "[GPUDeck] Lines were dropped", "3", "4"]
+    assert len(list((settings.DATA_DIR / "files/logs" / str(job.pk)).rglob("*.gz"))) == 3
+
+
+def test_a_log_past_its_age_is_removed_and_says_so(team, scripted):
+    job = Job.objects.get(pk=scripted.job["id"])
+    for text in (FIRST, SECOND):
+        scripted.log.write(text)
+        save(job)
+    files = [Path(part.file.path) for part in job.log_parts.all()]
+
+    job.log_parts.update(saved_at=timezone.now() - timedelta(days=91))
+    retention.expire()
+
+    assert [file.exists() for file in files] == [False, False]
+    assert log_of(team.member, scripted.job) == f"[GPUDeck] {retention.explanation()}\n"

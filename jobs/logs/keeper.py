@@ -1,0 +1,100 @@
+"""Takes the turns that are due. The waiting is done on one event loop, not in Celery's threads."""
+
+import asyncio
+import logging
+import threading
+from concurrent.futures import Future
+from functools import cache, partial
+
+from channels.db import database_sync_to_async
+from django.conf import settings
+
+from cluster.logs import log_gateway
+from cluster.models import Pod
+from core import background
+from core.errors import Refusal
+from jobs.logs import archive, turns
+from jobs.logs.models import LogTurn, Urgency
+from jobs.models import Intent, Job
+
+URGENT_AT_ONCE = 32
+MOST_FOLLOWED = 256
+FOLLOW_SECONDS = {Urgency.ENDANGERED: 20, Urgency.LEAVING: archive.SHUTDOWN_SECONDS}
+
+logger = logging.getLogger(__name__)
+in_thread = partial(database_sync_to_async, thread_sensitive=False)
+
+
+class Keeper:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._taking = threading.Lock()
+        self._urgent: list[Future[None]] = []
+        self._routine: list[Future[None]] = []
+        self._followed: set[asyncio.Task[None]] = set()
+        threading.Thread(target=self._loop.run_forever, name="logs", daemon=True).start()
+
+    def take_urgent_turns(self) -> None:
+        self._take(self._urgent, URGENT_AT_ONCE, set(Urgency) - {Urgency.ROUTINE}, spacing=0)
+
+    def take_routine_turns(self) -> None:
+        """As many as fit until the next call, evenly spaced."""
+        rate = settings.LOG_SAVES_PER_SECOND
+        most = max(int(rate * settings.CLUSTER_POLL_SECONDS), 1)
+        self._take(self._routine, most, {Urgency.ROUTINE}, spacing=1 / rate)
+
+    def _take(
+        self, begun: list[Future[None]], most: int, urgencies: set[Urgency], spacing: float
+    ) -> None:
+        with self._taking:
+            begun[:] = [each for each in begun if not each.done()]
+            for position, turn in enumerate(turns.take(most - len(begun), urgencies)):
+                work = self._serve(turn, delay=position * spacing)
+                begun.append(asyncio.run_coroutine_threadsafe(work, self._loop))
+                if turn.urgency:  # others may be waiting for its place
+                    begun[-1].add_done_callback(self._call_again)
+
+    def _call_again(self, _: object) -> None:
+        self._loop.call_soon_threadsafe(
+            self._loop.run_in_executor, None, background.send, "jobs.tasks.save_urgent_logs"
+        )
+
+    async def _serve(self, turn: LogTurn, delay: float) -> None:
+        """After a failure the turn comes again when its lease is over."""
+        await asyncio.sleep(delay)
+        try:
+            await self._save(turn)
+        except Refusal as refusal:
+            logger.warning("Could not save the logs of the pod %s: %s", turn.pod_uid, refusal)
+        except Exception:
+            logger.exception("Could not save the logs of the pod %s", turn.pod_uid)
+
+    async def _save(self, turn: LogTurn) -> None:
+        next_at = None
+        if found := await in_thread(_pod_and_job)(turn):
+            pod, job = found
+            async with log_gateway() as gateway:
+                saved = await archive.save_pod(gateway, job, pod)
+            seconds = FOLLOW_SECONDS.get(Urgency(turn.urgency))
+            if seconds and saved.going and len(self._followed) < MOST_FOLLOWED:
+                opened = {run: threading.Event() for run in saved.going}
+                following = asyncio.create_task(archive.follow_all(job, opened, seconds))
+                self._followed.add(following)
+                following.add_done_callback(self._followed.discard)
+            if pod.is_active or saved.has_failed:
+                next_at = turns.next_after(turn, pod, saved.printed)
+        await in_thread(turns.finish)(turn, next_at)
+
+
+def _pod_and_job(turn: LogTurn) -> tuple[Pod, Job] | None:
+    pod = Pod.objects.present().filter(pk=turn.pk).first()
+    if pod is None:
+        LogTurn.objects.filter(pk=turn.pk).delete()
+        return None
+    job = Job.objects.exclude(intent=Intent.DISCARD).filter(pk=str(pod.job_id)).first()
+    return (pod, job) if job and turns.is_wanted(pod) else None
+
+
+@cache
+def keeper() -> Keeper:
+    return Keeper()
