@@ -6,7 +6,8 @@ as it does for the garbage collector.
 
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from cluster.models import Owner, Pod
 from cluster.signals import pods_attached
@@ -19,24 +20,40 @@ def record(owners: list[Owner]) -> set[UUID]:
     A job's own object comes with its `job_id`; a part comes with its `parent_uid`.
     """
     upsert(Owner, owners)
-    family = {owner.uid for owner in owners}
-    parts = {owner.uid for owner in owners if owner.parent_uid}
-    parent = Owner.objects.filter(uid=OuterRef("parent_uid"), namespace=OuterRef("namespace"))
+    return _pass_down(
+        {each.uid for each in owners}, {each.uid for each in owners if each.parent_uid}
+    )
+
+
+def adopt_parts(pods: list[Pod]) -> None:
+    """For parts that came before the pod that owns them."""
+    known = [pod.uid for pod in pods if pod.job_id]
+    waiting = Owner.objects.filter(parent_uid__in=known, job_id=None)
+    if parts := set(waiting.values_list("uid", flat=True)):
+        _pass_down(set(parts), parts)
+
+
+def _pass_down(family: set[str], parts: set[str]) -> set[UUID]:
+    parent = {"uid": OuterRef("parent_uid"), "namespace": OuterRef("namespace")}
+    inheritance = Coalesce(
+        Owner.objects.filter(**parent).values("job_id"),
+        Pod.objects.filter(**parent).values("job_id"),
+    )
     inherited: set[UUID] = set()
     while True:
-        children = Owner.objects.filter(parent_uid__in=family, job_id=None)
-        heirs = Owner.objects.filter(uid__in=parts, job_id=None) | children
-        heirs = heirs.annotate(inheritance=parent.values("job_id")).exclude(inheritance=None)
-        ready = dict(heirs.values_list("uid", "inheritance"))
+        pods = Pod.objects.filter(owner_uid__in=family)
+        _attach(pods, Owner)
+        kin = Q(uid__in=parts) | Q(parent_uid__in=family) | Q(parent_uid__in=pods)
+        heirs = Owner.objects.filter(kin, job_id=None).annotate(inheritance=inheritance)
+        ready = dict(heirs.exclude(inheritance=None).values_list("uid", "inheritance"))
         if not ready:
             break
-        Owner.objects.filter(uid__in=ready).update(job_id=parent.values("job_id"))
+        Owner.objects.filter(uid__in=ready).update(job_id=inheritance)
         family.update(ready)
         inherited.update(ready.values())
 
-    _attach(Pod.objects.filter(owner_uid__in=family), Owner)
     # Spark's executors belong to its driver pod.
-    _attach(Pod.objects.filter(owner_uid__in=Pod.objects.filter(owner_uid__in=family)), Pod)
+    _attach(Pod.objects.filter(owner_uid__in=pods), Pod)
     return inherited
 
 

@@ -3,6 +3,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 from django.utils import timezone
 
+from cluster import ownership
 from cluster.mirrors import Mirror, Stage
 from cluster.models import Owner, Pod
 from cluster.pod_facts import PodObject
@@ -49,6 +50,7 @@ class PodMirror(Mirror[Pod]):
             pod.job_id = jobs.get((pod.owner_uid, pod.namespace)) or former_jobs.get(pod.uid)
             jobs[pod.uid, pod.namespace] = pod.job_id
         upsert(Pod, objects)
+        ownership.adopt_parts(objects)
         pods_changed.send(Pod, pods=objects)
 
     def remove(self, uids: Collection[str]) -> None:

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from cluster.notices import Notices
 from jobs.kinds import BY_TYPE, WITH_FORMS
+from jobs.kinds.base import Family
 from jobs.status import Status
 from nodes.metrics.charts import RANGES
 from teams.access import Role
@@ -30,6 +31,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "now": timezone.now,
         "timedelta": timedelta,
         "Status": Status,
+        "Family": Family,
         "form_kinds": WITH_FORMS.values(),
         "kinds_by_type": BY_TYPE,
         "chart_ranges": RANGES,

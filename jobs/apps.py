@@ -23,11 +23,11 @@ class JobsConfig(AppConfig):
 
         for kind in BY_RESOURCE.values():
             register(JobMirror(kind))
-            for part in kind.parts:
-                register(PartMirror(part))
             if isinstance(kind.scaler, OrderScaler):
                 for resource in kind.scaler.orders:
                     register(OrderMirror(kind, kind.scaler, resource))
+        for part in dict.fromkeys(part for kind in BY_RESOURCE.values() for part in kind.parts):
+            register(PartMirror(part))
         for resource in (RESOURCE_QUOTAS, LIMIT_RANGES, PRIORITY_CLASSES):
             register(TermsMirror(resource))
         register(WorkloadMirror())

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, TypeVar
 
@@ -12,16 +13,17 @@ from cluster.objects import Metadata, Shape
 from cluster.resources import Resource
 from core.db import upsert
 from jobs import kinds, owners, progress
-from jobs.kinds.base import Kind
+from jobs.kinds.base import Family, Kind
 from jobs.launch import JOB_ID_LABEL
 from jobs.lifecycle import orders
 from jobs.models import Definition, Job
 from jobs.status import Report
 
-JOB_KINDS = {
-    (each.group, each.kind) for kind in kinds.KINDS for each in (*kind.resources, *kind.parts)
-}
-
+# An object is a part only of its own family's: a training job's TensorBoard is no part of it.
+FAMILIES: defaultdict[tuple[str, str], set[Family]] = defaultdict(set)
+for _kind in kinds.KINDS:
+    for _each in (*_kind.resources, *_kind.parts):
+        FAMILIES[_each.group, _each.kind].add(_kind.family)
 
 T = TypeVar("T")
 
@@ -43,7 +45,7 @@ class OwnerMirror(Mirror[T]):
             resource_version=metadata.resource_version,
             source=self.name,
             namespace=metadata.namespace,
-            parent_uid=_parent_uid(metadata),
+            parent_uid=self.parent_uid(metadata),
             job_id=job.pk if job else None,
         )
 
@@ -54,12 +56,13 @@ class OwnerMirror(Mirror[T]):
         present = Owner.objects.filter(source=self.name, is_gone=False)
         return present.values_list("uid", "resource_version")
 
-
-def _parent_uid(metadata: Metadata) -> str:
-    """The job, or part of one, of which this object is only a part."""
-    owner = metadata.owner
-    is_part = owner and (owner.api_version.rpartition("/")[0], owner.kind) in JOB_KINDS
-    return owner.uid if owner and is_part else ""
+    def parent_uid(self, metadata: Metadata) -> str:
+        """The job, or part of one, of which this object is only a part."""
+        if not (owner := metadata.owner):
+            return ""
+        own = FAMILIES[self.resources[0].group, self.resources[0].kind]
+        theirs = FAMILIES.get((owner.api_version.rpartition("/")[0], owner.kind), set())
+        return owner.uid if own & theirs else ""
 
 
 class _AnyObject(Shape):
@@ -72,6 +75,10 @@ class PartMirror(OwnerMirror[Metadata]):
 
     def parse(self, json: msgspec.Raw, resource: Resource) -> Metadata:
         return msgspec.json.decode(json, type=_AnyObject).metadata
+
+    def parent_uid(self, metadata: Metadata) -> str:
+        owner = metadata.owner  # a LeaderWorkerSet's workers belong to their leader's pod
+        return owner.uid if owner and owner.kind == "Pod" else super().parent_uid(metadata)
 
     def save(self, objects: list[Metadata]) -> None:
         progress.refresh(ownership.record([self.as_owner(metadata) for metadata in objects]))
@@ -96,7 +103,7 @@ class JobMirror(OwnerMirror[Found]):
         return Found(metadata, report, msgspec.json.encode(body).decode())
 
     def save(self, objects: list[Found]) -> None:
-        roots = [found for found in objects if not _parent_uid(found.metadata)]
+        roots = [found for found in objects if self._is_job(found.metadata)]
         jobs = dict(zip((found.metadata.uid for found in roots), self._rows(roots), strict=True))
         attached = ownership.record(
             [self.as_owner(found.metadata, jobs.get(found.metadata.uid)) for found in objects]
@@ -107,6 +114,12 @@ class JobMirror(OwnerMirror[Found]):
         latest = [Definition(job=jobs[found.metadata.uid], latest=found.json) for found in roots]
         upsert(Definition, latest, ["latest"])
         progress.refresh(attached - {job.pk for job in jobs.values()})
+
+    def _is_job(self, metadata: Metadata) -> bool:
+        if self.parent_uid(metadata):
+            return False
+        # One that has lost its labels is still the job that it was.
+        return self.kind.is_job(metadata.labels) or Job.objects.filter(uid=metadata.uid).exists()
 
     def _rows(self, objects: list[Found]) -> Iterable[Job]:
         ours = Job.objects.select_for_update().filter(resource=self.name)

@@ -66,6 +66,7 @@ class Job(models.Model):
     requested_gpus = models.IntegerField(default=0)
     allocated_gpus = models.IntegerField(default=0)
     chief_name = models.TextField()
+    service = models.TextField(default="", help_text="The service that it is a version of.")
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True, help_text="Set from suspension until it runs.")
@@ -83,6 +84,9 @@ class Job(models.Model):
             models.Index(fields=[*FILTERED, "status", "id"], name="job_by_name"),
             models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
             models.Index(fields=["model_name", "model_version"]),
+            models.Index(
+                fields=["namespace", "service"], condition=Q(service__gt=""), name="job_by_service"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -72,6 +72,7 @@ def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
     status, reason = verdict
     job.status = status
     job.reason = " ".join(reason.replace("\0", "").split())[:REASON_LIMIT]
+    job.service = job.report.serving.name if job.report.serving else job.service
     job.chief_name = pods[0].name if pods else ""
     job.started_at = job.started_at or min(_container_starts(pods), default=None)
     if not job.started_at and not pods and status in (Status.SUCCEEDED, Status.FAILED):

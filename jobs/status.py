@@ -55,6 +55,20 @@ class PodGroup(msgspec.Struct, frozen=True, omit_defaults=True):
     node_selector: dict[str, str] = {}
 
 
+class Serving(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the object of one version of a service says of itself."""
+
+    name: str
+    version: str
+    desired: int = 0
+    available: int | None = None  # None where only its pods tell
+    updated: int | None = None
+    is_rolling_out: bool = False
+    may_idle: bool = False  # with no instance, until a request comes
+    canary_percent: int | None = None
+    url: str = ""
+
+
 class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a job's object says of itself. RUNNING here means "running, if its pods are"."""
 
@@ -67,6 +81,7 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     queue: str = ""  # Kueue's
     started_at: datetime | None = None
     finished_at: datetime | None = None
+    serving: Serving | None = None
 
     @property
     def pods(self) -> int:

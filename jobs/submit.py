@@ -18,7 +18,7 @@ from jobs.admission.line import Fate, Outlook
 from jobs.arena import records
 from jobs.drafts import PREVIEW_ID, Draft
 from jobs.importing.spec import ManifestSpec, well_formed
-from jobs.kinds.base import QUEUE_LABEL
+from jobs.kinds.base import QUEUE_LABEL, Family
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.presets import accelerators
@@ -39,11 +39,10 @@ class Plan(NamedTuple):
 
 class NameTaken(Clash):
     def __init__(self, holder: Job) -> None:
-        super().__init__(
-            f"{holder.namespace} already has a job named “{holder.name}”. "
-            "Choose another name, or delete that job first.",
-            field="name",
-        )
+        taken, field = f"{holder.namespace} already has a job named “{holder.name}”", "name"
+        if (serving := holder.report.serving) and serving.version:
+            taken, field = f"{serving.name} already has a version “{serving.version}”", "version"
+        super().__init__(f"{taken}. Choose another {field}, or delete that job first.", field=field)
         self.holder = holder
 
 
@@ -63,9 +62,13 @@ def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     accelerators.equip(manifests[0])
     manifests += records.enrol(manifests, spec, user, site)
     resource, body = manifests[0]
+    kind = kinds.BY_RESOURCE[resource.name]
     if queue := quota_of(spec.namespace).kueue_queue:
-        body["metadata"]["labels"][QUEUE_LABEL] = queue
-    asked = kinds.BY_RESOURCE[resource.name].report(body)
+        # Kueue knows few kinds of service, but it can queue the pods of any.
+        of_pods = kind.pod_metadata(body, site) if kind.family == Family.SERVING else []
+        for metadata in (body["metadata"], *of_pods):
+            metadata["labels"][QUEUE_LABEL] = queue
+    asked = kind.report(body)
     outlook = admit.foresee(user, manifests[0])
     return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook)
 
@@ -114,17 +117,19 @@ def _submit(spec: JobSpec, user: User) -> Job:
 
 def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
     """The row comes first, so that no object can exist without our knowing whose it is."""
-    if (
-        holder := Job.objects.holding_names()
-        .filter(namespace=spec.namespace, name=spec.name)
-        .first()
-    ):
+    name = planned.draft.manifests[0].body["metadata"]["name"]  # a service's has its version
+    holders = Job.objects.holding_names().filter(namespace=spec.namespace)
+    if holder := holders.filter(name=name).first():
         raise NameTaken(holder)
+    if serving := planned.report.serving:
+        for other in holders.filter(service=serving.name):
+            if other.report.serving and other.report.serving.version == serving.version:
+                raise NameTaken(other)
     job = Job(
         id=job_id,
         type=spec.type,
         namespace=spec.namespace,
-        name=spec.name,
+        name=name,
         owner=user,
         resource=planned.draft.manifests[0].resource.name,
         report=planned.report,

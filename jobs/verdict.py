@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cluster.models import Pod
 from jobs.admission.models import Workload
 from jobs.models import Job
-from jobs.status import Status
+from jobs.status import Serving, Status
 
 UNTROUBLED = {"Running", "Completed", "Terminating", "Pending", "PodInitializing"}
 
@@ -27,6 +27,8 @@ def judge(
         return Verdict(Status.STOPPED, by_whom or "Deleted from the cluster before it finished.")
     if report.status == Status.FAILED:
         return Verdict(Status.FAILED, _first_failure(pods) or report.reason)
+    if report.serving:
+        return _of_service(job, report.serving, [pod for pod in pods if pod.is_active], warning)
     if report.status == Status.SUSPENDED and (report.queue or workload):
         return _by_kueue(report.queue, workload)
 
@@ -37,6 +39,35 @@ def judge(
     if report.status in (Status.RUNNING, Status.PENDING):
         return Verdict(Status.PENDING, report.reason or _wait(job, active, warning))
     return Verdict(report.status, report.reason)
+
+
+def available_instances(serving: Serving, pods: list[Pod]) -> int:
+    if serving.available is not None:
+        return serving.available
+    return sum(pod.is_active and pod.facts.status == "Running" for pod in pods)
+
+
+def _of_service(job: Job, serving: Serving, active: list[Pod], warning: str) -> Verdict:
+    report = job.report
+    if report.status not in (Status.RUNNING, Status.PENDING):
+        return Verdict(report.status, report.reason)
+    staying = [pod for pod in active if not pod.facts.terminating]
+    trouble = _trouble(staying) or report.reason
+    available = available_instances(serving, staying)
+    if report.status == Status.RUNNING and serving.may_idle and not staying:
+        return Verdict(Status.RUNNING, "Idle. The next request starts an instance.")
+    if not available:
+        return Verdict(Status.PENDING, trouble or _wait(job, staying, warning))
+    if serving.is_rolling_out and trouble:
+        return Verdict(Status.RESTARTING, f"Its rollout is held up. {trouble}")
+    if report.status == Status.PENDING:
+        return Verdict(Status.PENDING, trouble or "Its operator does not call it ready yet.")
+    if serving.is_rolling_out:
+        return Verdict(Status.RUNNING, "Rolling out a change.")
+    if available < serving.desired:
+        some = f"{available} of {serving.desired} instances are available. {trouble}"
+        return Verdict(Status.RESTARTING if trouble else Status.RUNNING, some)
+    return Verdict(Status.RUNNING)
 
 
 def _by_kueue(queue: str, workload: Workload | None) -> Verdict:

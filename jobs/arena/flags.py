@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from cluster.resources import JsonObject
 from jobs.forms.fields import Declared
 from jobs.forms.options_form import leaves
-from jobs.kinds.arena import Flag, switch
+from jobs.kinds.arena import Flag, pair, switch
 from jobs.kinds.spec import Options
 from jobs.schedules.timing import Timing
 
@@ -31,6 +31,7 @@ SPELLINGS = {
     "configFiles": ["config-file"],
     "dataDirs": ["data-dir"],
     "dataset": ["data"],
+    "dataSubPathExprs": ["data-subpath-expr"],
     "devices": ["device"],
     "enableQueue": ["queue"],
     "enableRDMA": ["rdma"],
@@ -41,6 +42,9 @@ SPELLINGS = {
     "nodeSelectors": ["selector"],
     "priorityClassName": ["priority"],
     "schedulerName": ["scheduler"],
+    "secretEnvs": ["env-from-secret"],
+    "tempDirs": ["temp-dir"],
+    "tempDirSubPathExprs": ["temp-dir-subpath-expr"],
     "tolerations": ["toleration"],
     "trainingLogdir": ["logdir"],
     "ttlSecondsAfterFinished": ["ttl-after-finished"],
@@ -90,7 +94,7 @@ def _flag(name: str, info: FieldInfo) -> Flag:
     if declared.type is bool:
         return Flag(name, switch, is_switch=True)
     if container is dict:
-        return Flag(name, _pair)
+        return Flag(name, pair)
     if container is list:
         return Flag(name, lambda text: [text])
     return Flag(name, partial(_single, declared.choices, info.default is None))
@@ -101,13 +105,6 @@ def _single(choices: tuple[str, ...], is_optional: bool, text: str) -> str | Non
         return choice
     is_unset = not text or (is_optional and text in ("0", "0s", "none"))  # Go has no other way
     return None if is_unset else text
-
-
-def _pair(text: str, separator: str = "=", shape: str = "name=value") -> dict[str, str]:
-    key, found, value = text.partition(separator)
-    if not (key and found):
-        raise ValueError(f"“{text:.50}” is not {shape}.")
-    return {key: value}
 
 
 def _host_folder(text: str) -> list[JsonObject]:
@@ -137,6 +134,9 @@ def _local_file(text: str) -> None:
 READERS: dict[str, Callable[[str], Any]] = {
     "configFiles": _local_file,
     "dataDirs": _host_folder,
-    "dataset": partial(_pair, separator=":", shape="claim:/folder"),
+    "dataset": partial(pair, separator=":", shape="claim:/folder"),
+    "dataSubPathExprs": partial(pair, separator=":", shape="claim:folder"),
+    "tempDirs": partial(pair, separator=":", shape="name:/folder"),
+    "tempDirSubPathExprs": partial(pair, separator=":", shape="name:folder"),
     "tolerations": _tolerations,
 }

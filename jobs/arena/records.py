@@ -7,6 +7,7 @@ from cluster.errors import NotFound
 from cluster.gateway import kubernetes
 from cluster.resources import CONFIG_MAPS, SERVICES, JsonObject, Resource
 from jobs import kinds, owners
+from jobs.kinds.arena import release_of
 from jobs.kinds.base import Manifest, Site, compact
 from jobs.kinds.spec import JobSpec
 from jobs.kinds.tensorboard import DEPLOYMENTS
@@ -33,7 +34,7 @@ def enrol(manifests: list[Manifest], spec: JobSpec, user: User, site: Site) -> l
     of_pods = kind.pod_metadata(main, site)
     marked = [main["metadata"], *of_pods]
     labels = [each.setdefault("labels", {}) for each in marked]
-    names = {"app": listing.app, "release": spec.name}
+    names = {"app": listing.app, "release": spec.release}
     if any(each.get(key, ours) != ours for each in labels for key, ours in names.items()):
         return []  # its author uses these labels for something else
     owner = compact({owners.UID_LABEL: owners.uid_of(user.kubernetes_name)})
@@ -47,7 +48,7 @@ def enrol(manifests: list[Manifest], spec: JobSpec, user: User, site: Site) -> l
         metadata["labels"] |= listing.chief_labels
     record = CONFIG_MAPS.manifest(
         {
-            "name": f"{spec.name}-{listing.app}",
+            "name": listing.record_of(spec.release),
             "namespace": spec.namespace,
             "labels": {**RECORD_LABELS, **owner, **site.labels},
         },
@@ -65,7 +66,9 @@ def remove_listed(job: Job) -> None:
     listing = job.kind.arena_listing
     if not listing or job.definition.spec:
         return
-    record = _find(CONFIG_MAPS, job, f"{job.name}-{listing.app}")
+    serving = job.report.serving
+    release = release_of(serving.name, serving.version) if serving else job.name
+    record = _find(CONFIG_MAPS, job, listing.record_of(release))
     if not record or not _has_labels(record, RECORD_LABELS):
         return
     entries = record.get("data", {}).get("app", "").split()
@@ -75,9 +78,9 @@ def remove_listed(job: Job) -> None:
     for entry in dict.fromkeys(entries[:100]):
         prefix, slash, name = entry.partition("/")
         resource = resources.get(prefix + slash)
-        if resource and f"{name}-".startswith(f"{job.name}-"):
+        if resource and f"{name}-".startswith(f"{release}-"):
             found = _find(resource, job, name)
-            if found and _was_made_with(found, job, listing.app):
+            if found and _was_made_with(found, job, release, listing.app):
                 _delete(resource, job, found)
     _delete(CONFIG_MAPS, job, record)
 
@@ -95,11 +98,11 @@ def _find(resource: Resource, job: Job, name: str) -> JsonObject | None:
     return None
 
 
-def _was_made_with(body: JsonObject, job: Job, app: str) -> bool:
+def _was_made_with(body: JsonObject, job: Job, release: str, app: str) -> bool:
     """Arena labels all but the job's SSH key, which only its name and its age tie to the job."""
     metadata = body["metadata"]
     if metadata.get("labels") or metadata["name"] != job.name:
-        return _has_labels(body, {"release": job.name, "app": app})
+        return _has_labels(body, {"release": release, "app": app})
     made_at = datetime.fromisoformat(metadata["creationTimestamp"])
     return abs(made_at - job.created_at) < ONE_SUBMISSION
 

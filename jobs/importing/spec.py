@@ -69,6 +69,11 @@ def _sorted(bodies: Sequence[Any]) -> list[Manifest]:
     if len({(each.resource, each.body["metadata"]["name"]) for each in objects}) < len(objects):
         raise Refusal("These manifests hold the same object twice.")
     jobs = [each for each in objects if each.resource in JOB_RESOURCES]
+    for resource, body in jobs:
+        with well_formed(resource.kind):
+            if not kinds.BY_RESOURCE[resource.name].is_job(body["metadata"].get("labels", {})):
+                how = "It counts as a service only with Arena's label servingType."
+                raise Refusal(f"This {resource.kind} cannot be imported. {how}")
     if len(jobs) != 1:
         found = f"{len(jobs)} jobs" if jobs else "no job"
         raise Refusal(f"These manifests hold {found}. Import one job at a time.")

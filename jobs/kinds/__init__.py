@@ -11,11 +11,18 @@ from jobs.kinds.batch import PlainJob
 from jobs.kinds.dlrover import Dlrover
 from jobs.kinds.elastic_training import DeepSpeed, ElasticTraining
 from jobs.kinds.kubeflow import Jax, XGBoost
+from jobs.kinds.model_jobs import Benchmark, Evaluate, EvaluateJob, Optimize, Profile
 from jobs.kinds.mpi import Horovod, Mpi
 from jobs.kinds.options import CommandSpec, FiniteSpec
 from jobs.kinds.paddle import Paddle
 from jobs.kinds.pytorch import PyTorch
 from jobs.kinds.ray import Ray
+from jobs.kinds.serving.deployments import Custom
+from jobs.kinds.serving.distributed import Distributed
+from jobs.kinds.serving.kfserving import KfServing
+from jobs.kinds.serving.kserve import KServe
+from jobs.kinds.serving.model_servers import TensorFlowServing, TensorRt, Triton
+from jobs.kinds.serving.seldon import Seldon
 from jobs.kinds.spark import Spark
 from jobs.kinds.spec import JobSpec
 from jobs.kinds.tensorflow import TensorFlow
@@ -27,6 +34,9 @@ KINDS: list[Kind] = [
     *(PyTorch(), PlainJob(), TensorFlow(), Paddle(), Dlrover(), Mpi(), Horovod()),
     *(ElasticTraining(), DeepSpeed(), Ray(), Spark(), Volcano(), TrainJob()),
     *(XGBoost(), Jax(), JobSet()),
+    *(Custom(), TensorFlowServing(), Triton(), TensorRt(), Distributed()),
+    *(KServe(), KfServing(), Seldon()),
+    *(EvaluateJob(), Evaluate(), Profile(), Benchmark(), Optimize()),
 ]
 
 BY_TYPE = {kind.type: kind for kind in KINDS}

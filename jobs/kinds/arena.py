@@ -34,12 +34,28 @@ class Listing:
     app: str
     created_by: str
     chief_labels: Mapping[str, str] = field(default_factory=dict)  # of the first pod template
+    record: str = ""  # what ends its record's name, if not `app`
+
+    def record_of(self, name: str) -> str:
+        return f"{name}-{self.record or self.app}"
+
+
+def release_of(name: str, version: str) -> str:
+    """Arena's word for a job's name, or a service's with its version."""
+    return f"{name}-{version}" if version else name
 
 
 def switch(text: str) -> bool:
     if text.lower() not in ("true", "t", "1", "false", "f", "0"):
         raise ValueError(f"“{text:.50}” is not true or false.")
     return text.lower() in ("true", "t", "1")
+
+
+def pair(text: str, separator: str = "=", shape: str = "name=value") -> dict[str, str]:
+    key, found, value = text.partition(separator)
+    if not (key and found):
+        raise ValueError(f"“{text:.50}” is not {shape}.")
+    return {key: value}
 
 
 def training(
@@ -50,7 +66,7 @@ def training(
 ) -> CommandLine:
     """A subcommand of `arena submit` that takes the common flags."""
     shared = {"workingDir": "/root", "imagePullPolicy": "Always"}
-    common = [_git_variables, _size_variables]
+    common = [git_variables, _size_variables]
     return CommandLine(
         f"submit {names}", flags or {}, {**shared, **(defaults or {})}, [*common, *steps]
     )
@@ -65,7 +81,7 @@ def _size_variables(options: JsonObject) -> None:
     set_variables(options, workers=options.get("workers", 1), gpus=options.get("gpuCount", 0))
 
 
-def _git_variables(options: JsonObject) -> None:
+def git_variables(options: JsonObject) -> None:
     if options.get("syncMode") != "git":
         return
     variables = options.get("envs", {})

@@ -3,7 +3,7 @@
 import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -98,8 +98,14 @@ class Site:
     def metadata(self, spec: JobSpec, name: str = "") -> JsonObject:
         return {"name": name or spec.name, "namespace": spec.namespace, **self.marks(spec)}
 
-    def object(self, resource: Resource, spec: JobSpec, fields: JsonObject) -> "Manifest":
-        return Manifest(resource, resource.manifest(self.metadata(spec), spec=compact(fields)))
+    def object(
+        self, resource: Resource, spec: JobSpec, fields: JsonObject, name: str = ""
+    ) -> "Manifest":
+        metadata = self.metadata(spec, name)
+        return Manifest(resource, resource.manifest(metadata, spec=compact(fields)))
+
+    def with_labels(self, labels: Mapping[str, str]) -> "Site":
+        return replace(self, labels={**self.labels, **labels})
 
 
 class Manifest(NamedTuple):

@@ -112,6 +112,15 @@ class Pod:
         }
 
 
+def affinity_of(policy: str, constraint: str, peers: Mapping[str, str]) -> JsonObject:
+    selector = {"matchLabels": dict(peers)}
+    term: JsonObject = {"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}
+    if constraint == "preferred":
+        term = {"weight": 100, "podAffinityTerm": term}
+    towards = "podAntiAffinity" if policy == "spread" else "podAffinity"
+    return {towards: {f"{constraint}DuringSchedulingIgnoredDuringExecution": [term]}}
+
+
 def environment(
     texts: Mapping[str, str], secrets: Mapping[str, str], defaults: Variables | None = None
 ) -> list[JsonObject]:

@@ -95,5 +95,9 @@ class JobSpec(Options):
         option("Model source", METADATA, "Where the job saves it.", example="pvc://models/resnet"),
     ] = None
 
+    @property
+    def release(self) -> str:
+        return self.name
+
     def model_labels(self) -> dict[str, str | None]:
         return {"modelName": self.model_name}

@@ -7,7 +7,7 @@ from jobs.kinds.base import FormKind, Manifest, Site
 from jobs.kinds.batch import OWN_INDEX, host_name, indexed_job
 from jobs.kinds.kubeflow import KubeflowKind
 from jobs.kinds.options import CommandSpec, Counted, PodCount, Role, check_roles_exist
-from jobs.kinds.pods import Expanding, Pod
+from jobs.kinds.pods import Expanding, Pod, affinity_of
 from jobs.kinds.spec import LIFETIME, option
 
 TF_JOBS = Resource("kubeflow.org", "v1", "tfjobs", "TFJob")
@@ -142,13 +142,9 @@ def _template(spec: TensorFlowSpec, site: Site, name: str, role: TensorFlowRole)
 def _with_affinity(template: JsonObject, site: Site, name: str, role: TensorFlowRole) -> JsonObject:
     if role.affinity_policy:
         template["metadata"]["labels"][ROLE_LABEL] = name
-        peers = {"matchLabels": {**site.labels, ROLE_LABEL: name}}
-        term: JsonObject = {"labelSelector": peers, "topologyKey": "kubernetes.io/hostname"}
-        if role.affinity_constraint == "preferred":
-            term = {"weight": 100, "podAffinityTerm": term}
-        towards = "podAntiAffinity" if role.affinity_policy == "spread" else "podAffinity"
-        rule = f"{role.affinity_constraint}DuringSchedulingIgnoredDuringExecution"
-        template["spec"]["affinity"] = {towards: {rule: [term]}}
+        peers = {**site.labels, ROLE_LABEL: name}
+        affinity = affinity_of(role.affinity_policy, role.affinity_constraint, peers)
+        template["spec"]["affinity"] = affinity
     return template
 
 

@@ -13,7 +13,8 @@ MULTILINE = "multiline"  # marks text that may span lines
 
 # Labels and annotations through which GPUDeck, Arena and Kueue know whose job it is
 RESERVED_KEY = re.compile(
-    r"app|release|createdBy|modelVersion|(.*\.)?(gpudeck\.io|arena\.kubeflow\.org|kueue\.x-k8s\.io)/.*"
+    r"app|release|createdBy|modelVersion|serving(Name|Version|Type)|serviceName"
+    r"|(.*\.)?(gpudeck\.io|arena\.kubeflow\.org|kueue\.x-k8s\.io)/.*"
 )
 
 _SECONDS_PER = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -26,7 +27,7 @@ _IMAGE = (
 )
 
 
-def _matching(pattern: str, advice: str) -> AfterValidator:
+def matching(pattern: str, advice: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
             raise ValueError(f"“{value}” {advice}" if value else f"An empty value {advice}")
@@ -134,36 +135,36 @@ Seconds = Annotated[Count, BeforeValidator(_seconds)]
 
 JobName = Annotated[LowerWord, StringConstraints(max_length=NAME_LIMIT), AfterValidator(_job_name)]
 Namespace = Annotated[
-    LowerWord, _matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "is not a namespace's name.")
+    LowerWord, matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "is not a namespace's name.")
 ]
 Image = Annotated[
-    Word, _matching(_IMAGE, "is not an image name, such as python:3.12. Only a tag has capitals.")
+    Word, matching(_IMAGE, "is not an image name, such as python:3.12. Only a tag has capitals.")
 ]
 Command = Annotated[Text, AfterValidator(_not_blank)]
-Folder = Annotated[Word, _matching(r"/[^\0\n]*", "is not a full path, such as /workspace.")]
+Folder = Annotated[Word, matching(r"/[^\0\n]*", "is not a full path, such as /workspace.")]
 Cores = Annotated[LowerWord, AfterValidator(_cores)]
 Bytes = Annotated[Word, AfterValidator(_bytes)]
 VariableName = Annotated[
-    Word, _matching(r"[A-Za-z_][\w.-]*", "is not a variable name: use letters, digits and _.")
+    Word, matching(r"[A-Za-z_][\w.-]*", "is not a variable name: use letters, digits and _.")
 ]
-LabelKey = Annotated[Word, _matching(rf"({SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
+LabelKey = Annotated[Word, matching(rf"({SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
 LabelValue = Annotated[
     Word,
-    _matching(rf"({_LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
+    matching(rf"({_LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
 ]
 OwnLabelKey = Annotated[LabelKey, AfterValidator(_not_reserved)]
 DeviceName = Annotated[LabelKey, AfterValidator(_device)]
-ObjectName = Annotated[LowerWord, _matching(SUBDOMAIN, "is not a Kubernetes object's name.")]
-Host = Annotated[LowerWord, _matching(SUBDOMAIN, "is not a host name.")]
-SecretKey = Annotated[Word, _matching(rf"{SUBDOMAIN}(/[-\w.]+)?", "is not secret or secret/key.")]
-Source = Annotated[Word, _matching(r"[^-\s\0][^\s\0]*", "has a space or starts with a hyphen.")]
+ObjectName = Annotated[LowerWord, matching(SUBDOMAIN, "is not a Kubernetes object's name.")]
+Host = Annotated[LowerWord, matching(SUBDOMAIN, "is not a host name.")]
+SecretKey = Annotated[Word, matching(rf"{SUBDOMAIN}(/[-\w.]+)?", "is not secret or secret/key.")]
+Source = Annotated[Word, matching(r"[^-\s\0][^\s\0]*", "has a space or starts with a hyphen.")]
 ProcessCount = Annotated[
-    LowerWord, _matching(r"auto|cpu|gpu|[1-9]\d{0,3}", "is not a number, auto, cpu or gpu.")
+    LowerWord, matching(r"auto|cpu|gpu|[1-9]\d{0,3}", "is not a number, auto, cpu or gpu.")
 ]
 JvmMemory = Annotated[Word, AfterValidator(_jvm_memory)]
 DlroverPriority = Annotated[
-    LowerWord, _matching(r"high|low|0?\.\d{1,3}", "is not high, low or a fraction such as 0.5.")
+    LowerWord, matching(r"high|low|0?\.\d{1,3}", "is not high, low or a fraction such as 0.5.")
 ]
 Uri = Annotated[
-    Word, _matching(r"[a-z][-a-z0-9+.]*://\S+", "is not a URI, such as s3://bucket/path.")
+    Word, matching(r"[a-z][-a-z0-9+.]*://\S+", "is not a URI, such as s3://bucket/path.")
 ]

@@ -56,7 +56,7 @@ def _workloads(job: Job) -> list[str]:
     """Kueue owns the suspend switch of the jobs that it queues."""
     found = Workload.objects.filter(owner_uid=job.uid, namespace=job.namespace)
     names = list(found.values_list("name", flat=True))
-    if job.report.queue and not names:
+    if job.report.queue and not (names or job.service):
         raise Clash("It is in a Kueue queue, and Kueue has made no Workload to pause it by.")
     return names
 

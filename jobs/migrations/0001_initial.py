@@ -115,6 +115,10 @@ class Migration(migrations.Migration):
                 ("requested_gpus", models.IntegerField(default=0)),
                 ("allocated_gpus", models.IntegerField(default=0)),
                 ("chief_name", models.TextField()),
+                (
+                    "service",
+                    models.TextField(default="", help_text="The service that it is a version of."),
+                ),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
@@ -617,6 +621,14 @@ class Migration(migrations.Migration):
             model_name="job",
             index=models.Index(
                 fields=["model_name", "model_version"], name="jobs_job_model_n_253918_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("service__gt", "")),
+                fields=["namespace", "service"],
+                name="job_by_service",
             ),
         ),
         migrations.AddIndex(

@@ -19,7 +19,10 @@ SYSTEM_TAINTS = (
     "node.kubernetes.io/unschedulable",
     "CriticalAddonsOnly",
 )
-POWERFUL_ANNOTATIONS = ("container.apparmor.security", "cdi.k8s.io/", "io.kubernetes.cri")
+POWERFUL_ANNOTATIONS = (
+    *("container.apparmor.security", "cdi.k8s.io/", "io.kubernetes.cri"),
+    *("sidecar.istio.io/uservolume", "sidecar.istio.io/proxyimage", "inject.istio.io/"),
+)
 
 
 class Objection(NamedTuple):
@@ -85,6 +88,8 @@ class Judge:
                 yield Need(grants.host_namespaces, f"{value} Services", "headServiceType")
             case "externalips" | "enableingress" | "driveringressoptions":
                 yield Need(grants.host_namespaces, "addresses outside the cluster")
+            case "gateways":
+                yield Need(grants.host_namespaces, "addresses outside the cluster", "exposeService")
             case "httpget" | "tcpsocket" if _folded(value).get("host"):
                 yield Need(grants.host_namespaces, "probes or hooks that call other hosts")
             case "volumename":
@@ -154,7 +159,7 @@ def _secrets_named(key: str, value: Any) -> Iterator[tuple[Any, str | None]]:
         "secretkeyref": "secretEnvs",
         "secretref": "syncSecret",
     }
-    if key == "secretname":
+    if key.endswith(("secretname", "secretrefname")):
         yield str(value), None
     elif key in (*fields, "secret") or key.endswith("secretref"):
         for reference in _each(value):

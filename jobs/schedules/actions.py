@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed, Refusal
-from jobs import drafts, launch, submit
+from jobs import drafts, kinds, launch, submit
+from jobs.kinds.base import Family
 from jobs.kinds.spec import JobSpec
 from jobs.schedules import running
 from jobs.schedules.models import Run, Schedule
@@ -28,6 +29,8 @@ def visible_to(scope: Scope) -> QuerySet[Schedule]:
 
 def check(user: User, spec: JobSpec, timing: Timing) -> submit.Plan:
     """What the first run would create. It calls nothing and changes nothing."""
+    if kinds.BY_TYPE[spec.type].family == Family.SERVING:
+        raise Refusal("A service runs until it is stopped, so it takes no schedule.")
     first = drafts.restore({**spec.chosen(), "name": running.job_name(spec.name, 1)})
     planned = submit.plan(first, user)
     if next(timing.runs_after(timezone.now()), None) is None:

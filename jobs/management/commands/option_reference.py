@@ -8,8 +8,16 @@ from pydantic.fields import FieldInfo
 
 from jobs.forms.fields import Declared
 from jobs.kinds import WITH_FORMS
-from jobs.kinds.options import CommandSpec, Role
+from jobs.kinds.model_jobs import ModelJobSpec
+from jobs.kinds.options import CommandSpec, PodOptions, Role
+from jobs.kinds.serving.options import ServerSpec
 
+SHARED: dict[str, type[BaseModel]] = {
+    "pod": PodOptions,
+    "training": CommandSpec,
+    "service": ServerSpec,
+    "model job": ModelJobSpec,
+}
 INTRODUCTION = """\
 # Job options
 
@@ -29,14 +37,19 @@ class Command(BaseCommand):
 
 def _page() -> Iterator[str]:
     yield INTRODUCTION
-    yield from ["## Shared options\n", *_table(_rows(CommandSpec))]
+    for title, model in SHARED.items():
+        yield from [f"## {title.capitalize()} options\n", *_own_rows(model)]
     yield from ["## Role options\n", f"{Role.__doc__}\n", *_table(_rows(Role))]
     for name, kind in WITH_FORMS.items():
-        spec = kind.spec_type
-        shared = list(_rows(CommandSpec)) if issubclass(spec, CommandSpec) else []
-        yield f"## {kind.title} (`{name}`)\n"
-        yield f"{spec.__doc__} It takes {'the shared options' if shared else 'only these'}.\n"
-        yield from _table(row for row in _rows(spec) if row not in shared)
+        yield from [f"## {kind.title} (`{name}`)\n", *_own_rows(kind.spec_type)]
+
+
+def _own_rows(spec: type[BaseModel]) -> list[str]:
+    bases = {title: b for title, b in SHARED.items() if issubclass(spec, b) and b is not spec}
+    shared = {row for base in bases.values() for row in _rows(base)}
+    takes = f"the {' and '.join(bases)} options" if bases else "only these"
+    rows = _table(row for row in _rows(spec) if row not in shared)
+    return [f"{spec.__doc__} It takes {takes}.\n", *rows]
 
 
 def _table(rows: Iterable[str]) -> list[str]:

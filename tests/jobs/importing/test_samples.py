@@ -65,12 +65,17 @@ def resource_of(body):
 
 
 def job_among(bodies):
-    return next((body for body in bodies if body and resource_of(body) in JOB_RESOURCES), None)
+    candidates = (body for body in bodies if body and resource_of(body) in JOB_RESOURCES)
+    return next((b for b in candidates if kind_of(b).is_job(b["metadata"].get("labels", {}))), None)
+
+
+def kind_of(body):
+    return kinds.BY_RESOURCE[resource_of(body).name]
 
 
 def outline(body):
     """By role, the number of pods and what their main container asks for and runs."""
-    kind = kinds.BY_RESOURCE[resource_of(body).name]
+    kind = kind_of(body)
     return {
         role: (count, asked.amounts(), container.get("image"), command.replace("$$", "$"))
         for role, count, template, _ in kind.pod_sets(body)

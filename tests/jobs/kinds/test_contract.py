@@ -20,7 +20,7 @@ from jobs import kinds
 from jobs.forms.fields import Declared
 from jobs.forms.options_form import OptionsForm, leaves
 from jobs.kinds import WITH_FORMS, gang, parse_spec, pytorch_v1alpha1
-from jobs.kinds.base import Site, merged
+from jobs.kinds.base import Family, Site, merged
 from launcher.supervisor import Supervisor
 from sandbox.control_plane import ApiServer
 from tests.support.crds import CRDS, upstream_crd
@@ -44,8 +44,14 @@ RELEASES = {
     "volcanojob": ["crds/volcano"],
     "trainjob": ["crds/trainer"],
     "job": [],
+    **{name: [] for name in ("custom-serving", "tf-serving", "triton-serving", "trt-serving")},
+    "distributed-serving": ["crds/lws"],
+    "kserve": ["crds/kserve"],
+    "kf-serving": ["crds/kfserving"],
+    "seldon-serving": ["crds/seldon-core"],
+    **{name: [] for name in kinds.types_in(Family.MODEL)},
 }
-NEVER_SUSPENDED = {"elasticjob", "etjob", "deepspeedjob"}
+NEVER_SUSPENDED = {"elasticjob", "etjob", "deepspeedjob", "kf-serving"}
 RELEASES_WITH_NO_SUSPEND = {
     f"crds-alternate/{name}" for name in ("arena", "pytorch-operator", "spark-operator")
 }
@@ -58,12 +64,32 @@ REQUIRED = {
     "jar": "d",
     "runtime": "e",
 }
-CANDIDATES = [3, 1, 4, 5, "3Gi", "4Gi", "5Gi", "/x", "high", "example.com/x", "x", "s3://x"]
+CANDIDATES = [3, 1, 4, 5, "3Gi", "4Gi", "5Gi", "/x", "high", "example.com/x", "x", "s3://x", "all"]
+
+
+MODEL_FILES = {"modelConfigFile": "/c"}
+# What a kind needs, or has in place of two workers. None leaves a required field out.
+INSTEAD = {
+    "custom-serving": {"replicas": 2, "restApiPort": 80},
+    "tf-serving": {"replicas": 2, "command": None, "modelName": "m", "modelPath": "/m"},
+    "triton-serving": {"replicas": 2, "command": None, "image": None, "modelRepository": "/m"},
+    "trt-serving": {"replicas": 2, "command": None, "modelStore": "/m"},
+    "distributed-serving": {"workers": 1, "restApiPort": 80},
+    "kserve": {"minReplicas": 2, "runtime": None},
+    "kf-serving": {"minReplicas": 2},
+    "seldon-serving": {"replicas": 2, "modelUri": "s3://m"},
+    "profile": {"command": None, **MODEL_FILES, "reportPath": "/r"},
+    "optimize": {"command": None, **MODEL_FILES, "exportPath": "/e"},
+    "benchmark": {"command": None, **MODEL_FILES, "reportPath": "/r"},
+    "evaluate": {"command": None, "modelPath": "/m", "modelPlatform": "p", "datasetPath": "/d"},
+    "evaluatejob": {},
+}
 
 
 def least_spec(kind):
     given = {k: v for k, v in REQUIRED.items() if k in kind.spec_type.model_fields}
-    return {"type": kind.type, "workers": 2, **given}
+    given |= INSTEAD.get(kind.type, {"workers": 2})
+    return {"type": kind.type, **{k: v for k, v in given.items() if v is not None}}
 
 
 def samples(declared, name=""):
@@ -194,7 +220,7 @@ def test_on_a_bare_cluster_each_option_acts_or_is_refused(name, api_server):
     assert outcome.dropped == []
     manifests = kinds.build(parse_spec(outcome.fullest), BARE)
     assert_accepted(
-        api_server, [each for each in manifests if each.resource.group in ("", "batch")]
+        api_server, [each for each in manifests if each.resource.group in ("", "batch", "apps")]
     )
 
 
@@ -267,7 +293,8 @@ def test_a_manifest_reports_the_gpus_that_its_spec_asked_for(name):
 
     resource, body = kinds.build(parse_spec(least_spec(kind) | gpus), BARE)[0]
 
-    assert kinds.BY_RESOURCE[resource.name].report(body).requested_gpus == 8
+    pods = 1 if kind.family == Family.MODEL else 2
+    assert kinds.BY_RESOURCE[resource.name].report(body).requested_gpus == 4 * pods
 
 
 def test_v1alpha1_has_no_schema_so_its_field_names_are_checked_against_its_types(shared):

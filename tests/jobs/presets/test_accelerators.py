@@ -36,9 +36,11 @@ def test_every_kind_gets_the_profile_where_it_requests_the_resource(team, profil
         asking = gpus if "gpu_count" in kind.spec_type.model_fields else {"executor": gpus}
         equipped = dry_run(team.admin, team, name, **asking).raise_for_status().text
         assert "DRIVER_HOME" in equipped, name
-        assert '"hostPath":{"path":"/opt/drivers"' in equipped, name
-        assert '"mountPath":"/opt/drivers"' in equipped, name
-        assert "/opt" not in dry_run(team.admin, team, name).raise_for_status().text, name
+        has_volumes = name != "kf-serving"
+        assert ('"hostPath":{"path":"/opt/drivers"' in equipped) == has_volumes, name
+        assert ('"mountPath":"/opt/drivers"' in equipped) == has_volumes, name
+        if name != "trt-serving":  # which always has a GPU
+            assert "/opt" not in dry_run(team.admin, team, name).raise_for_status().text, name
 
 
 def test_it_needs_no_grant_and_the_jobs_own_variable_wins(team, profile):
