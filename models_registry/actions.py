@@ -98,6 +98,11 @@ def update_version(
     with _changing(user, model, "model.version.update", number) as (model, done):
         version = ledger.version_of(model, number)
         done += _describe(version, given)
+        if given.source:
+            if version.source:
+                raise Refusal("A version keeps its source. Register a new one.", field="source")
+            version.source, version.location = given.source, _locate(user, model, given.source)
+            done.append("Set the source")
         done += _point_aliases(version, given)
         if given.stage is not None:
             done += _move(user, version, given.stage, given.archive_others)

@@ -87,6 +87,9 @@ class VersionForm(EditForm):
     def __init__(self, data: Any, version: ModelVersion) -> None:
         aliases = ", ".join(version.aliases)
         super().__init__(data, version, add_aliases=aliases, stage=version.stage)
+        if not version.source:
+            self.fields["source"] = text("Source", "Its job gave none. It can be set once.")
+            self.order_fields(["source"])
 
     def as_input(self) -> dict[str, Any]:
         typed = self.cleaned_data

@@ -87,6 +87,7 @@ class ModelChanges(Changes):
 
 
 class VersionChanges(Changes):
+    source: Line | None = None
     stage: StageName | None = None
     archive_others: bool = False
     add_aliases: list[Alias] = []

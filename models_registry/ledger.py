@@ -10,7 +10,10 @@ from django.utils import timezone
 from core import live
 from core.errors import Refusal
 from models_registry.models import ModelVersion, Numbering, RegisteredModel
+from models_registry.prepared import Prepared
 from teams.models import User
+
+_versions_numbered = Prepared(lambda model, n: ModelVersion.objects.filter(model=model, number=n))
 
 
 class Missing(Refusal):
@@ -51,10 +54,10 @@ def add_version(model: RegisteredModel, owner: User | None, version: ModelVersio
 
 
 def version_of(model: RegisteredModel, number: int) -> ModelVersion:
-    try:
-        return model.versions.get(number=number)
-    except ModelVersion.DoesNotExist:
-        raise Missing(f"Model Version (name={model}, version={number}) not found") from None
+    for version in _versions_numbered(model.pk, number):
+        version.model = model
+        return version
+    raise Missing(f"Model Version (name={model}, version={number}) not found")
 
 
 def check_ready(version: ModelVersion, field: str | None = None) -> None:

@@ -45,6 +45,7 @@ def new_job_url(version: ModelVersion, job_type: str, suffix: str = "") -> str:
         "type": job_type,
         "namespace": model.namespace,
         "name": f"{stem if stem[:1].isalpha() else 'model'}{suffix}",
+        "version": f"v{version.number}",  # of a service, so that it starts beside the others
         "modelName": model.name,
         "modelVersion": version.number,
         "modelPath": version.location,

@@ -1,5 +1,3 @@
-from collections.abc import Iterable
-
 from django.db import models
 from django.db.models import Max, Q
 from django.urls import reverse
@@ -66,8 +64,9 @@ class RegisteredModel(models.Model):
     def topics(self) -> list[str]:
         return [self.topic_of(self.pk), *topics_for(TOPIC, self.namespace)]
 
-    def aliases_of(self, number: int) -> list[str]:
-        return sorted(alias for alias, target in self.aliases.items() if target == number)
+
+def aliases_of(number: int, aliases: dict[str, int]) -> list[str]:
+    return sorted(alias for alias, target in aliases.items() if target == number)
 
 
 class Numbering(models.Model):
@@ -88,12 +87,12 @@ class ModelVersionQuerySet(models.QuerySet["ModelVersion"]):
     def visible_to(self, scope: Scope) -> "ModelVersionQuerySet":
         return self if scope.everything else self.filter(model__namespace__in=scope.namespaces)
 
-    def latest_of_each_stage(self, model_ids: Iterable[int]) -> "ModelVersionQuerySet":
+    def latest_of_each_stage(self) -> "ModelVersionQuerySet":
         """Only ready ones count, or a loader would be sent to files that are not there."""
-        ready = ModelVersion.objects.filter(model__in=model_ids, status=VersionStatus.READY)
+        ready = self.filter(status=VersionStatus.READY)
         # Within a model, rows are inserted in the order of their numbers.
         newest = ready.values("model", "stage").annotate(newest=Max("pk")).values("newest")
-        return self.filter(pk__in=newest).order_by("number")
+        return ModelVersion.objects.filter(pk__in=newest).order_by("number")
 
 
 class ModelVersion(models.Model):
@@ -112,7 +111,7 @@ class ModelVersion(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     author = models.TextField(help_text="The owner's name, or whom an imported version names.")
     created_at = models.DateTimeField(default=timezone.now)
-    updated_at = models.DateTimeField(default=timezone.now, db_index=True)
+    updated_at = models.DateTimeField(default=timezone.now)
 
     objects = ModelVersionQuerySet.as_manager()
 
@@ -138,7 +137,7 @@ class ModelVersion(models.Model):
 
     @property
     def aliases(self) -> list[str]:
-        return self.model.aliases_of(self.number)
+        return aliases_of(self.number, self.model.aliases)
 
     @property
     def names(self) -> list[str]:

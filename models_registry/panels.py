@@ -56,8 +56,8 @@ class ModelList(Panel):
             found = found.filter(Q(*((f"{f}__icontains", word) for f in fields), _connector=Q.OR))
         page = Paginator(found, ROWS_PER_PAGE).get_page(self.query.page)
         ids = [model.pk for model in page]
-        latest = defaultdict(dict[str, int])
-        newest = ModelVersion.objects.latest_of_each_stage(ids)
+        latest: dict[int, dict[str, int]] = defaultdict(dict)
+        newest = ModelVersion.objects.filter(model__in=ids).latest_of_each_stage()
         for model_id, stage, number in newest.values_list("model", "stage", "number"):
             latest[model_id][stage] = number
         counts = (

@@ -24,7 +24,7 @@ class TagValue(Func):
         return f"({tags} ->> %s::text)", (*params, self.key)
 
 
-class Like(Lookup):  # type: ignore[type-arg]
+class Like(Lookup):
     """`%` is any text and `_` any character. SQLite's own ignores case, and only in ASCII."""
 
     operator = "LIKE"

@@ -25,7 +25,9 @@ START = 1_790_000_000_000
 # Each takes a client, and the name of a model and the number of a version that exist.
 WORK: dict[str, Callable[[Any, str, int], object]] = {
     "get a version": lambda client, name, number: client.get_model_version(name, str(number)),
-    "get a version by alias": lambda client, name, _: client.get_model_version_by_alias(name, "best"),
+    "get a version by alias": lambda client, name, _: client.get_model_version_by_alias(
+        name, "best"
+    ),
     "get a model": lambda client, name, _: client.get_registered_model(name),
     "search, a model's 50 versions": lambda client, name, _: client.search_model_versions(
         f"name = '{name}'"

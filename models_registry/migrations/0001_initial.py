@@ -115,10 +115,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "updated_at",
-                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
-                ),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "job",
                     models.OneToOneField(

@@ -11,12 +11,15 @@ from core.errors import NotAllowed, Refusal
 from models_registry import actions
 from models_registry.ledger import Missing
 from models_registry.models import RegisteredModel
+from models_registry.prepared import Prepared
 from teams.access import Scope
 from teams.models import User
 from teams.tokens import BearerAuthentication
 
 TEAM_TAG = "gpudeck.team"
 TEAM_PREFIX = "team/"
+
+_models_named = Prepared(lambda name: RegisteredModel.objects.filter(name=name))
 
 
 class Unknown(Refusal):
@@ -78,8 +81,7 @@ class Caller:
                 )
 
     def _named(self, name: str) -> list[RegisteredModel]:
-        named = RegisteredModel.objects.filter(name=name)
-        return [model for model in named if self.scope.sees(model.namespace)]
+        return [model for model in _models_named(name) if self.scope.sees(model.namespace)]
 
 
 def _credentials(authorization: str) -> tuple[str, str]:

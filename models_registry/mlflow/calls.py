@@ -137,7 +137,7 @@ def untag_model(caller: Caller, given: ModelTag) -> None:
 @call("GET", "registered-models/get-latest-versions")
 @call("POST", "registered-models/get-latest-versions")
 def get_latest_versions(caller: Caller, given: OfStages) -> Answer:
-    [model] = shapes.of_models([caller.model(given.name)])
+    model = shapes.of_model(caller.model(given.name))
     latest = (
         v for v in model.latest_versions if not given.stages or v.current_stage in given.stages
     )
@@ -148,7 +148,7 @@ def get_latest_versions(caller: Caller, given: OfStages) -> Answer:
 def get_by_alias(caller: Caller, given: OfAlias) -> Answer:
     model = caller.model(given.name)
     if given.alias.lower() == "latest":
-        if latest := ModelVersion.objects.latest_of_each_stage([model.pk]).last():
+        if latest := model.versions.latest_of_each_stage().last():
             return _version(latest)
         raise ledger.Missing(f"Latest version not found for model {model}.")
     if given.alias not in model.aliases:
@@ -185,14 +185,16 @@ def get_version(caller: Caller, given: OfVersion) -> Answer:
 def get_download_uri(caller: Caller, given: OfVersion) -> Answer:
     version = ledger.version_of(caller.model(given.name), given.version)
     ledger.check_ready(version)
+    if not version.location:
+        raise Refusal(f"{version} has no source, since its job gave none. Set it on its page.")
     return {"artifact_uri": version.location}
 
 
 @call("GET", "model-versions/search")
 def search_versions(caller: Caller, given: Search) -> Answer:
-    rows, token = search.VERSIONS.page(ModelVersion.objects.visible_to(caller.scope), given)
-    models = RegisteredModel.objects.in_bulk({row.model_id for row in rows})
-    found = [shapes.of_version(row, models[row.model_id]) for row in rows if row.model_id in models]
+    visible = shapes.version_rows(ModelVersion.objects.visible_to(caller.scope))
+    rows, token = search.VERSIONS.page(visible, given)
+    found = [shapes.of_version_row(*row) for row in rows]
     return {"model_versions": found, "next_page_token": token}
 
 
@@ -232,7 +234,7 @@ def _change_version(caller: Caller, given: OfVersion, **changes: Any) -> ModelVe
 
 
 def _model(row: RegisteredModel) -> Answer:
-    return {"registered_model": shapes.of_models([row])[0]}
+    return {"registered_model": shapes.of_model(row)}
 
 
 def _version(row: ModelVersion) -> Answer:

@@ -61,7 +61,8 @@ class Server:
 
 def copy(server: Server, namespace: str, say: Callable[[str], object]) -> int:
     """Returns how many models had to be left out. Each is copied whole, or not at all."""
-    versions, count = defaultdict(dict[int, shapes.Version]), 0
+    versions: dict[str, dict[int, shapes.Version]] = defaultdict(dict)
+    count = 0
     for page in server.pages("model-versions", "creation_timestamp ASC"):
         for version in page.model_versions:
             versions[version.name][int(version.version)] = version

@@ -1,13 +1,20 @@
+import httpx
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from models_registry.models import RegisteredModel
 from tests.support.html import texts_of
+from tests.support.quotas import NOWHERE, set_quota, stop
 from tests.support.registry import Registry
 
 
 def address_of(team):
     return RegisteredModel.objects.get(namespace=team.namespace).get_absolute_url()
+
+
+def opened_with(team, path):
+    form = BeautifulSoup(team.member.web.get(path).text, "html.parser")
+    return form.select_one("[name=opened_with]")["value"]
 
 
 def test_a_member_registers_promotes_compares_and_deletes(team, browse):
@@ -45,30 +52,66 @@ def test_a_member_registers_promotes_compares_and_deletes(team, browse):
     expect(page.get_by_text("No models yet")).to_be_visible()
 
 
-def test_an_open_version_follows_its_job(team, browse):
-    job = team.submit(modelName="bert", modelSource="pvc://models/bert", gpuCount=100)
+def test_an_open_version_turns_ready_and_is_then_deployed(team, browse):
+    set_quota(team, gpus=1)
+    holder = team.submit(gpuCount=1, **NOWHERE)
+    job = team.submit(modelName="bert", modelSource="pvc://models/bert", gpuCount=1)
     page = browse(team.member, f"/jobs/{job['id']}/")
     page.get_by_role("link", name="bert").click()
     expect(page.locator("#version .verdict")).to_contain_text("Pending")
     expect(page.get_by_label("Made by")).to_contain_text(job["name"])
+    version_page = page.url
 
-    team.member.api.post(f"jobs/{job['id']}/stop/").raise_for_status()
+    stop(team.member, holder)
+    expect(page.locator("#version .verdict")).to_contain_text("Ready")
+    page.get_by_role("link", name="Deploy").click()
+    expect(page.locator("[name=modelPath]")).to_have_value("pvc://models/bert")
+    for name, typed in {"image": "python:3", "command": "true", "restApiPort": "8000"}.items():
+        page.locator(f"[name={name}]").fill(typed)
+    with page.expect_navigation():
+        page.locator("[name=image]").press("Enter")
 
-    expect(page.locator("#version .verdict")).to_contain_text("was stopped")
-    expect(page.get_by_role("link", name="Deploy")).to_have_count(0)
+    page.goto(version_page)
+    expect(page.get_by_label("Served at")).to_contain_text("bert-v1")
+    service = page.get_by_label("Served at").get_by_role("link").get_attribute("href")
+    stop(team.member, {"id": service.split("/")[-2]})
+    expect(page.get_by_label("Served at")).not_to_contain_text("bert-v1")
+
+
+def test_a_job_started_with_evaluate_is_among_that_versions_evaluations(team):
+    registry, web = Registry(team.member), team.member.web
+    registry.create("bert")
+    first, second = (f"{address_of(team)}versions/{registry.add('bert')}/" for _ in range(2))
+    link = BeautifulSoup(web.get(second).text, "html.parser").select_one("[href*=evaluatejob]")
+    typed = {**httpx.URL(link["href"]).params, "image": "python:3", "command": "true"}
+
+    assert web.post("/jobs/new/", data=typed).status_code == 302
+
+    assert texts_of(web.get(second), "#evaluations .subject a") == ["bert-v2-eval"]
+    assert texts_of(web.get(first), "#evaluations .subject a") == []
+
+
+def test_a_source_that_the_job_left_out_can_be_set_once(team):
+    team.submit(modelName="bert", **NOWHERE)
+    edit = address_of(team) + "versions/1/edit/"
+    form = {"opened_with": opened_with(team, edit), "stage": "None"}
+
+    for source in ("s3://first", "s3://second"):
+        team.member.web.post(edit, data={**form, "source": source})
+
+    assert Registry(team.member).version("bert", 1)["source"] == "s3://first"
 
 
 def test_an_edit_keeps_what_others_changed_meanwhile(team):
     registry = Registry(team.member)
     registry.create("bert", kept="old", dropped="old")
     edit = address_of(team) + "edit/"
-    form = BeautifulSoup(team.member.web.get(edit).text, "html.parser")
+    before = opened_with(team, edit)
     registry.do("POST", "registered-models/set-tag", name="bert", key="kept", value="new")
     registry.do("PATCH", "registered-models/update", name="bert", description="Theirs")
 
     typed = {"name": "roberta", "tags-key": "kept", "tags-value": "old"}
-    opened_with = form.select_one("[name=opened_with]")["value"]
-    team.member.web.post(edit, data={**typed, "opened_with": opened_with})
+    team.member.web.post(edit, data={**typed, "opened_with": before})
 
     model = registry.do("GET", "registered-models/get", name="roberta")["registered_model"]
     assert (model["description"], model["tags"]) == ("Theirs", [{"key": "kept", "value": "new"}])

@@ -8,8 +8,15 @@ from teams.models import AuditEntry
 from tests.support.registry import Registry
 
 ANYTHING = {
-    "name": "bert", "version": "1", "new_name": "other", "source": "s3://b", "key": "k",
-    "value": "v", "alias": "champion", "stage": "Staging", "description": "changed",
+    "name": "bert",
+    "version": "1",
+    "new_name": "other",
+    "source": "s3://b",
+    "key": "k",
+    "value": "v",
+    "alias": "champion",
+    "stage": "Staging",
+    "description": "changed",
 }
 
 
