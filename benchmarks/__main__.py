@@ -20,7 +20,19 @@ from tests.support.stack import running
 from tests.support.waiting import eventually
 
 # Modules of `benchmarks.rows`, each with `measure(bench)`. Those that change the fleet come last.
-ROWS = ["mirror", "jobs", "nodes", "pages", "usage", "registry", "live", "logs", "churn", "history"]
+ROWS = [
+    "mirror",
+    "jobs",
+    "nodes",
+    "fit",
+    "pages",
+    "usage",
+    "registry",
+    "live",
+    "logs",
+    "churn",
+    "history",
+]
 
 
 def main() -> None:

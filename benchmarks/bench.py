@@ -88,6 +88,13 @@ class Visitor:
             raise RuntimeError(f"{path} answered {response.status}")
         return response
 
+    def post(self, path: str, body: str) -> urllib3.BaseHTTPResponse:
+        headers = {**self._token, "Content-Type": "application/json"}
+        response = self._pool.request("POST", path, body=body, headers=headers)
+        if response.status != 200:
+            raise RuntimeError(f"{path} answered {response.status}")
+        return response
+
     def time(self, paths: Iterable[str]) -> list[float]:
         """The first path only warms up."""
         return [timed(partial(self.get, path)) for path in paths][1:]

@@ -6,6 +6,7 @@ import msgspec
 
 from cluster.objects import LAST_APPLIED, Condition, Metadata, Shape
 from cluster.requests import ContainerSpec, PodSpec, Requests
+from cluster.scheduling import NodeRules
 
 
 class Spell(Shape):
@@ -57,6 +58,7 @@ class PodFacts(Shape):
     requests: Requests = {}
     limits: Requests = {}
     node_selector: dict[str, str] = {}
+    rules: NodeRules | None = None  # while it has no node
     priority: str = ""
     has_deadline: bool = False
     has_claims: bool = False
@@ -64,6 +66,7 @@ class PodFacts(Shape):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     message: str = ""  # why it is not running, in Kubernetes' words
+    disruption: str = ""  # why Kubernetes is removing it, such as PreemptionByScheduler
     ip: str = ""
     node_ip: str = ""
     bound_at: datetime | None = None
@@ -98,6 +101,11 @@ class PodStatus(Shape):
         scheduled = (c for c in self.conditions if (c.type, c.status) == ("PodScheduled", "True"))
         return next((condition.last_transition_time for condition in scheduled), None)
 
+    @property
+    def disruption(self) -> str:
+        targets = (c for c in self.conditions if (c.type, c.status) == ("DisruptionTarget", "True"))
+        return next((condition.reason for condition in targets), "")
+
 
 class PodObject(Shape):
     metadata: Metadata
@@ -120,6 +128,7 @@ class PodObject(Shape):
             requests=self.spec.requests(),
             limits=self.spec.limits(),
             node_selector=self.spec.node_selector,
+            rules=None if self.spec.node_name else self.spec.rules(),
             priority=self.spec.priority_class_name,
             has_deadline=self.spec.active_deadline_seconds is not None,
             has_claims=bool(self.spec.resource_claims),
@@ -127,6 +136,7 @@ class PodObject(Shape):
             labels=self.metadata.labels,
             annotations={k: v for k, v in self.metadata.annotations.items() if k != LAST_APPLIED},
             message=message,
+            disruption=self.status.disruption,
             ip=self.status.pod_ip,
             node_ip=self.status.host_ip,
             bound_at=self.status.bound_at,

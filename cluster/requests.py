@@ -8,6 +8,7 @@ import msgspec
 from kubernetes.utils.quantity import parse_quantity
 
 from cluster.objects import Shape
+from cluster.scheduling import Affinity, NodeRules, Toleration
 
 Quantity = str | int | float
 Requests = dict[str, float]  # by resource name: cores, bytes or devices
@@ -41,6 +42,8 @@ class PodSpec(Shape):
     node_selector: dict[str, str] = {}
     scheduler_name: str = ""
     resource_claims: list[Shape] = []
+    affinity: Affinity | None = None
+    tolerations: list[Toleration] | None = None
     priority_class_name: str = ""
     active_deadline_seconds: int | None = None
 
@@ -50,6 +53,11 @@ class PodSpec(Shape):
     def limits(self) -> Requests:
         """Without devices, whose limits equal their requests."""
         return self._total(Resources.ceilings, self.resources.limits if self.resources else {})
+
+    def rules(self) -> NodeRules:
+        of_nodes = self.affinity.node_affinity if self.affinity else None
+        terms = of_nodes.required.node_selector_terms if of_nodes and of_nodes.required else []
+        return NodeRules(terms, self.tolerations or [])
 
     def _total(self, read: Callable[[Resources], Requests], own: dict[str, Quantity]) -> Requests:
         sidecars: Counter[str] = Counter()

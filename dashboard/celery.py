@@ -29,6 +29,8 @@ app.conf.beat_schedule = dict(
         _every(3 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.repair_quotas"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.start_schedules"),
         _every(6 * settings.CLUSTER_POLL_SECONDS, "models_registry.tasks.settle_versions"),
+        _every(settings.CLUSTER_POLL_SECONDS / 2, "jobs.tasks.diagnose_waits"),
+        _every(settings.CLUSTER_POLL_SECONDS / 2, "jobs.tasks.diagnose_failures"),
         _every(settings.USAGE_SECONDS, "jobs.tasks.count_usage"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.save_due_logs"),
         _every(6 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.expire_logs"),

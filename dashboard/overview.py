@@ -49,7 +49,9 @@ class Attention(Panel):
     def context(self) -> dict[str, Any]:
         just_failed = Q(status=Status.FAILED, finished_at__gt=timezone.now() - RECENT)
         waiting = Q(status__in=[Status.QUEUING, Status.PENDING, Status.RESTARTING])
-        jobs = Job.objects.visible_to(self.scope).filter(just_failed | waiting, deleted_at=None)
+        ailing = Q(status=Status.RUNNING, needs_logs=True)
+        troubled = just_failed | waiting | ailing
+        jobs = Job.objects.visible_to(self.scope).filter(troubled, deleted_at=None)
         return {"rows": job_rows(jobs.order_by("-created_at")[:ROWS])}
 
 

@@ -9,6 +9,7 @@ from rest_framework.views import APIView
 
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
+from jobs.fit.forecast import fit_of
 from jobs.importing.api import ImportView
 from jobs.kinds import WITH_FORMS, parse_spec
 from jobs.lifecycle import api as lifecycle
@@ -56,7 +57,8 @@ class JobsView(APIView):
         """Submits a job."""
         spec = parse_spec(request.data)
         if SubmitQuery.parse(request.query_params).dry_run:
-            return Response(Preview.of(submit.plan(spec, request.user).draft))
+            plan = submit.plan(spec, request.user)
+            return Response(Preview.of(plan.draft, fit_of(spec, request.user, plan)))
         job = submit.submit(spec, request.user)
         return Response(job_detail(job, request.user), HTTPStatus.CREATED)
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from cluster.models import Pod, PodQuerySet
 from core.fields import StructField
 from jobs import kinds
+from jobs.diagnosis.answer import Diagnosis
 from jobs.kinds.base import Kind
 from jobs.status import FINAL, Report, Status
 from teams.access import Scope
@@ -71,6 +72,10 @@ class Job(models.Model):
     finished_at = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True, help_text="Set from suspension until it runs.")
     paused_seconds = models.IntegerField(default=0, help_text="Of the pauses that are over.")
+    failed_on = models.TextField(default="", help_text="The node of the pod that failed first.")
+    examine_at = models.DateTimeField(null=True, help_text="When Celery is to look closer.")
+    needs_logs = models.BooleanField(default=False, help_text="For that look.")
+    diagnosis = StructField(Diagnosis, default=Diagnosis)
 
     objects = JobQuerySet.as_manager()
 
@@ -83,6 +88,12 @@ class Job(models.Model):
             ),
             models.Index(fields=[*FILTERED, "status", "id"], name="job_by_name"),
             models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
+            models.Index(
+                fields=["examine_at"], condition=Q(examine_at__isnull=False), name="job_to_examine"
+            ),
+            models.Index(
+                fields=["finished_at"], condition=Q(failed_on__gt=""), name="job_failed_on_a_node"
+            ),
             models.Index(fields=["model_name", "model_version"]),
             models.Index(
                 fields=["namespace", "service"], condition=Q(service__gt=""), name="job_by_service"

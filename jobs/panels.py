@@ -10,6 +10,7 @@ from pydantic import Field
 
 from cluster.events import events_of_job
 from core.panels import Panel
+from jobs.diagnosis import hosts
 from jobs.kinds.scaling import OrderScaler
 from jobs.lifecycle import orders
 from jobs.lifecycle.obstacles import Obstacles
@@ -115,7 +116,8 @@ class JobSummary(OneJobPanel):
         jobs = Job.objects.select_related("owner", "definition")
         job = jobs.defer("definition__spec", "definition__manifests").get(pk=self.job_id)
         is_controllable = self.may_control and not job.is_finished
-        return {"job": job, "obstacles": Obstacles.of(job) if is_controllable else None}
+        obstacles = Obstacles.of(job) if is_controllable else None
+        return {"job": job, "obstacles": obstacles, "node_warning": hosts.warning_for(job)}
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,24 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import receiver
 from django.utils import timezone
 
-from cluster.models import Event, Pod
+from cluster.models import Pod
 from cluster.signals import events_changed, pods_changed
 from core import live
 from core.db import upsert
 from jobs.admission.models import Workload
+from jobs.diagnosis import glance
 from jobs.models import Job, Transition
 from jobs.signals import transitioned
 from jobs.status import Status
-from jobs.verdict import Verdict, judge
+from jobs.verdict import judge
 from nodes.signals import attachments_changed
 from nodes.units import asks_indirectly, gpus_by_pod
 from teams.access import topics_for
 
-REASON_LIMIT = 500
 MOST_GPUS = 2**31 - 1  # that a column holds; Kubernetes accepts a request for any number
 
 
@@ -41,22 +42,24 @@ def save(jobs: Collection[Job]) -> None:
     """Derives, stores and announces jobs. Call it in a transaction, with new or locked rows."""
     if not jobs:
         return
-    pods_by_job = defaultdict(list)
+    pods_by_job: defaultdict[UUID | None, list[Pod]] = defaultdict(list)
     for pod in Pod.objects.filter(job_id__in=[job.pk for job in jobs]):
         pods_by_job[pod.job_id].append(pod)
     gpus = gpus_by_pod([pod for pods in pods_by_job.values() for pod in pods if pod.is_active])
-    warnings = _latest_warnings(jobs)
     workloads = _workloads(jobs)
+    warnings = glance.warnings_about(jobs, pods_by_job)
     transitions = []
     for job in jobs:
-        previous = job.status
+        previous, workload = job.status, workloads.get(job.pk)
         pods = job.in_rank_order(pods_by_job[job.pk])
-        verdict = judge(job, pods, warnings.get(job.uid or "", ""), workloads.get(job.pk))
-        _derive(job, pods, verdict)
+        status, remark = judge(job, pods, workload)
+        _derive(job, pods, status)
         _count_gpus(job, pods, gpus)
+        glance.follow(job, glance.glance(job, pods, warnings, workload), remark)
         if job.status != previous:
             at = job.finished_at or timezone.now()
             transitions.append(Transition(job=job, status=job.status, reason=job.reason, at=at))
+    glance.ask_for_closer_looks(jobs)
     upsert(Job, list(jobs))
     if transitions:
         transitioned.send(Job, transitions=Transition.objects.bulk_create(transitions))
@@ -68,10 +71,8 @@ def announce(jobs: Collection[Job]) -> None:
     live.publish([*lists, *(Job.topic_of(job.pk) for job in jobs)])
 
 
-def _derive(job: Job, pods: list[Pod], verdict: Verdict) -> None:
-    status, reason = verdict
+def _derive(job: Job, pods: list[Pod], status: Status) -> None:
     job.status = status
-    job.reason = " ".join(reason.replace("\0", "").split())[:REASON_LIMIT]
     job.service = job.report.serving.name if job.report.serving else job.service
     job.chief_name = pods[0].name if pods else ""
     job.started_at = job.started_at or min(_container_starts(pods), default=None)
@@ -115,12 +116,6 @@ def _container_starts(pods: list[Pod]) -> Iterator[datetime]:
                 yield spell.started_at
 
 
-def _latest_warnings(jobs: Iterable[Job]) -> dict[str, str]:
-    uids = [job.uid for job in jobs if job.uid and not job.report.status.is_final]
-    events = Event.objects.filter(subject_uid__in=uids, is_warning=True).order_by("last_seen_at")
-    return dict(events.values_list("subject_uid", "message"))
-
-
 def _workloads(jobs: Iterable[Job]) -> dict[UUID, Workload]:
     ids = {(j.uid, j.namespace): j.pk for j in jobs if j.report.status == Status.SUSPENDED}
     found = Workload.objects.filter(owner_uid__in=[uid for uid, _ in ids])
@@ -144,7 +139,8 @@ def _follow_claims(node_names: set[str], **_: Any) -> None:
 
 @receiver(events_changed)
 def _follow_events(job_ids: set[UUID], **_: Any) -> None:
-    # Only a waiting job takes its reason from events; the others' pages just list them.
-    waiting = Job.objects.filter(pk__in=job_ids, status=Status.PENDING)
+    # Only a job with waiting pods takes its reason from events; the others just list them.
+    starting = Pod.objects.active().filter(job_id__in=job_ids, phase="Pending").values("job_id")
+    waiting = Job.objects.filter(Q(status=Status.PENDING) | Q(pk__in=starting), pk__in=job_ids)
     refresh(list(waiting.values_list("pk", flat=True)))
     live.publish(map(Job.topic_of, job_ids))

@@ -11,7 +11,10 @@ from cluster.events import events_of_job
 from cluster.models import Pod
 from cluster.resources import JsonObject
 from core.rest import Reply
+from jobs.diagnosis import hosts
+from jobs.diagnosis.answer import Fix
 from jobs.drafts import Draft
+from jobs.fit.forecast import Fit
 from jobs.manifests import manifests_of, spec_of
 from jobs.models import Job
 from jobs.status import Status
@@ -84,6 +87,20 @@ class JobEvent(Reply):
     last_timestamp: datetime
 
 
+class JobDiagnosis(Reply):
+    cause: str
+    summary: str
+    advice: str
+    evidence: list[str]
+    evidence_source: str
+    pod: str
+    node: str
+    node_warning: str
+    certain: bool
+    provisional: bool  # a closer look is on its way
+    fixes: list[Fix]  # each one's `changes` are a body for `rerun/`
+
+
 class JobDetail(JobRow):
     priority: str
     deleted_at: datetime | None
@@ -93,23 +110,24 @@ class JobDetail(JobRow):
     spec: JsonObject | None
     warnings: dict[str, str]
     manifests: list[JsonObject]
-    diagnosis: None = None
+    diagnosis: JobDiagnosis
 
 
 class Preview(Reply):
     manifests: list[JsonObject]
-    fit: None = None
+    fit: Fit
     warnings: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
 
     @classmethod
-    def of(cls, draft: Draft) -> "Preview":
+    def of(cls, draft: Draft, fit: Fit) -> "Preview":
         warnings = draft.warnings | ({"type": draft.missing} if draft.missing else {})
-        return cls([body for _, body in draft.manifests], warnings=warnings or msgspec.UNSET)
+        return cls([body for _, body in draft.manifests], fit, warnings=warnings or msgspec.UNSET)
 
 
 def job_detail(job: Job, viewer: User) -> JobDetail:
     now = timezone.now()
-    row = job_row(Job.objects.values_list(*ROW_COLUMNS).get(pk=job.pk), now)
+    *columns, job.diagnosis = Job.objects.values_list(*ROW_COLUMNS, "diagnosis").get(pk=job.pk)
+    row = job_row(tuple(columns), now)
     pods = job.in_rank_order(job.pods)
     uses = store.of_pods([pod.uid for pod in pods if pod.holds_requests])
     gpus = gpus_by_pod(pods)
@@ -133,6 +151,24 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
         spec=spec_of(job, viewer),
         warnings=job.definition.warnings,
         manifests=manifests_of(job, viewer),
+        diagnosis=_diagnosis(job, row.reason),
+    )
+
+
+def _diagnosis(job: Job, summary: str) -> JobDiagnosis:
+    found = job.diagnosis
+    return JobDiagnosis(
+        cause=found.cause,
+        summary=summary,
+        advice=found.advice,
+        evidence=found.evidence,
+        evidence_source=found.source,
+        pod=found.pod,
+        node=found.node,
+        node_warning=hosts.warning_for(job),
+        certain=found.is_certain,
+        provisional=found.is_provisional,
+        fixes=found.fixes,
     )
 
 

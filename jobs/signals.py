@@ -6,3 +6,6 @@ transitioned = Signal()
 # Sent inside the transaction after which a submitted `job` can no longer be refused: when it joins
 # the line, and when its objects exist. A job that has waited is thus sent twice.
 accepted = Signal()
+
+# Sent inside the transaction after which the diagnosis of a `job` is no longer provisional.
+diagnosed = Signal()

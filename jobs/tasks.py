@@ -18,6 +18,7 @@ from jobs import launch, policy, progress
 from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
+from jobs.diagnosis import examining
 from jobs.logs import retention, turns
 from jobs.logs.keeper import keeper
 from jobs.models import Intent, Job
@@ -124,6 +125,18 @@ def save_due_logs() -> None:
 @shared_task
 def expire_logs() -> None:
     retention.expire()
+
+
+@shared_task
+@background.alone
+def diagnose_waits() -> None:
+    examining.examine_waits()
+
+
+@shared_task
+@background.alone
+def diagnose_failures() -> None:
+    examining.examine_failures()
 
 
 def _finish(jobs: Iterable[Job]) -> None:

@@ -12,6 +12,7 @@ urlpatterns = [
     path("new/retype/", views.retype, name="retype"),
     path("new/suggestions/", views.suggestions, name="suggestions"),
     path("new/preview/", views.preview, name="preview"),
+    path("failing-nodes/", views.failing_nodes, name="failing-nodes"),
     path("import/", importing.page, name="import"),
     path("import/preview/", importing.preview, name="import-preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),

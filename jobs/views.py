@@ -10,6 +10,8 @@ from core.queries import Query
 from jobs import actions, submit
 from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
+from jobs.diagnosis import hosts
+from jobs.fit.forecast import fit_of
 from jobs.forms import SpecForm
 from jobs.forms.options_form import typed_in_url
 from jobs.kinds import KINDS, form_kind_named
@@ -25,6 +27,10 @@ from teams.requests import PageRequest
 
 class StartQuery(Query):
     template: int = 0
+
+
+class NodeQuery(Query):
+    node: str = ""
 
 
 @require_safe
@@ -87,9 +93,10 @@ def preview(request: PageRequest) -> HttpResponse:
 
 
 def preview_of(spec: JobSpec, user: User) -> dict[str, object]:
-    draft, report, outlook = submit.plan(spec, user)
+    plan = submit.plan(spec, user)
+    draft, report, _ = plan
     return {
-        "outlook": outlook,
+        "fit": fit_of(spec, user, plan),
         "gauges": gauges_for(Ledger(spec.namespace), user),
         "draft": draft,
         "report": report,
@@ -103,6 +110,13 @@ def suggestions(request: PageRequest) -> HttpResponse:
     namespace = request.GET.get("namespace", "").replace("\0", "")
     found = suggestions_for(namespace) if request.user.access.may_submit_to(namespace) else {}
     return render(request, "jobs/forms/suggestions.html", {"suggestions": found})
+
+
+@require_safe
+def failing_nodes(request: PageRequest) -> HttpResponse:
+    only = NodeQuery.parse(request.GET).node
+    context = {"failing": hosts.failing_nodes(only), "only": only}
+    return render(request, "jobs/answers/failing_nodes.html", context)
 
 
 def _spec_form(request: PageRequest) -> SpecForm:

@@ -10,7 +10,7 @@ from django.http import Http404
 from nodes.figures import Figures
 from nodes.metrics import store
 from nodes.models import Node
-from nodes.placement import largest_job
+from nodes.placement import Room, largest_job
 from nodes.state import NodeState
 
 
@@ -35,6 +35,10 @@ class Fleet:
     @cached_property
     def figures(self) -> Figures:
         return Figures.sum(node.figures for node in self.by_name.values())
+
+    @cached_property
+    def rooms(self) -> list[Room]:
+        return [node.room for node in self.by_name.values()]
 
     @cached_property
     def supplies(self) -> list[Supply]:
@@ -66,8 +70,7 @@ def _supply(model: str, nodes: list[NodeState]) -> Supply:
             else:
                 parts[offer.noun] += offer.spare
     jobs = filter(None, (largest_job(resource, each) for resource, each in rooms.items()))
-    shapes = [(int(sum(job.requests.values())), job.pods) for job in jobs]
-    size, workers = max(shapes, default=(0, 0))
+    size, workers = max(jobs, default=(0, 0))
     figures = Figures.sum(node.figures for node in nodes)
     return Supply(model, figures, whole_cards, dict(parts), workers, size)
 

@@ -1,45 +1,33 @@
 """Whether pods would find room now, by the scheduler's filters. Pure: it reserves nothing.
 
-Affinity, spread constraints, volumes, priorities and quotas are not considered.
+Affinity between pods, spread constraints, volumes, priorities and quotas are not considered.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import floor
+from functools import cached_property
+from heapq import nlargest
 
-from cluster.objects import Shape
 from cluster.requests import Requests
+from cluster.scheduling import NodeRules, Toleration
 from nodes.facts import Taint
 
-CLOSED = "not ready or cordoned"
-UNSELECTED = "not selected"
-TAINTED = "tainted"
-
-
-class Toleration(Shape):
-    key: str = ""
-    operator: str = "Equal"
-    value: str = ""
-    effect: str = ""
-
-    def covers(self, taint: Taint) -> bool:
-        if self.effect and self.effect != taint.effect:
-            return False
-        if self.operator == "Exists":
-            return self.key in ("", taint.key)
-        return (self.key, self.value) == (taint.key, taint.value)
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+CONDITION_TAINTS = "node.kubernetes.io/"  # they come and go with a node's health
+ROUNDING = 1e-9  # tenths of a core do not add up exactly
 
 
 @dataclass(frozen=True)
 class Room:
-    """What one node has left."""
+    """What one node has left, and what it has when it is empty and in good health."""
 
     name: str
     free: Requests  # with "pods"
+    total: Requests
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: Sequence[Taint] = ()
-    is_open: bool = True
+    is_ready: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,81 +37,131 @@ class Demand:
     requests: Requests
     pods: int = 1
     selectors: Mapping[str, str] = field(default_factory=dict)
-    tolerations: Sequence[Toleration] = ()
+    rules: NodeRules = field(default_factory=NodeRules)
 
-    @property
+    @cached_property
     def needs(self) -> Requests:
-        return {name: amount for name, amount in self.requests.items() if amount} | {"pods": 1}
+        return {name: amount for name, amount in self.requests.items() if amount > 0} | {"pods": 1}
 
-    def barred_from(self, room: Room) -> str | None:
-        """Why these pods may not use a node, however empty it is."""
-        if not room.is_open:
-            return CLOSED
-        if any(room.labels.get(key) != value for key, value in self.selectors.items()):
-            return UNSELECTED
-        return None if all(map(self._tolerates, room.taints)) else TAINTED
+    def selects(self, room: Room) -> bool:
+        terms = self.rules.terms
+        return self.selectors.items() <= room.labels.items() and (
+            not terms or any(term.selects(room.name, room.labels) for term in terms)
+        )
+
+    def repellents(self, room: Room) -> list[Taint]:
+        return [
+            taint
+            for taint in room.taints
+            if taint.effect != "PreferNoSchedule"
+            and not any(_covers(toleration, taint) for toleration in self.rules.tolerations)
+        ]
+
+    def may_use(self, room: Room) -> bool:
+        """However full it is."""
+        return room.is_ready and self.selects(room) and not (room.taints and self.repellents(room))
 
     def copies_in(self, free: Requests) -> int:
-        copies = min(free.get(name, 0) / amount for name, amount in self.needs.items())
-        return max(floor(copies + 1e-9), 0)  # tenths of a core do not add up exactly
+        copies = min([free.get(name, 0) / amount for name, amount in self.needs.items()])
+        return max(int(copies + ROUNDING), 0)
 
-    def _tolerates(self, taint: Taint) -> bool:
-        # Clusters that taint nodes with a resource's name let its users in by admission.
-        is_for_us = taint.effect == "NoSchedule" and self.requests.get(taint.key)
-        if taint.effect == "PreferNoSchedule" or is_for_us:
-            return True
-        return any(toleration.covers(taint) for toleration in self.tolerations)
+    def taken_from(self, free: Requests, copies: int) -> Requests:
+        return free | {name: free[name] - copies * need for name, need in self.needs.items()}
+
+
+def _covers(toleration: Toleration, taint: Taint) -> bool:
+    if toleration.effect and toleration.effect != taint.effect:
+        return False
+    if toleration.operator == "Exists":
+        return toleration.key in ("", taint.key)
+    return (toleration.key, toleration.value) == (taint.key, taint.value)
 
 
 @dataclass(frozen=True)
 class Placement:
     nodes: Counter[str]  # how many pods would go to each
-    homeless: int
-    obstacles: Counter[str]  # how many nodes each cause rules out for the first homeless pod
-
-    @property
-    def fits(self) -> bool:
-        return not self.homeless
+    stuck: Demand | None  # the first that did not all find room
+    left: Mapping[str, Requests]  # what it found, on the nodes that others had got to before
 
 
-def place(demands: Iterable[Demand], rooms: Sequence[Room]) -> Placement:
-    """Packs the largest pods first, each into the fullest node that takes it."""
-    free = {room.name: room.free for room in rooms}
+def together(demands: Iterable[Demand]) -> list[Demand]:
+    """Joins those that are alike to the scheduler, and puts the largest pods first."""
+    joined: dict[str, Demand] = {}
+    for each in demands:
+        likeness = repr((sorted(each.needs.items()), sorted(each.selectors.items()), each.rules))
+        twin = joined.get(likeness)
+        joined[likeness] = replace(twin, pods=twin.pods + each.pods) if twin else each
+    return sorted((each for each in joined.values() if each.pods > 0), key=_size, reverse=True)
+
+
+def place(demands: Sequence[Demand], rooms: Sequence[Room]) -> Placement:
+    """Packs the demands in turn, each pod into the fullest node that takes it."""
     nodes: Counter[str] = Counter()
-    obstacles: Counter[str] = Counter()
-    homeless = 0
-    for demand in sorted(demands, key=_size, reverse=True):
-        left, needs = demand.pods, demand.needs
-        allowed = (room.name for room in rooms if not demand.barred_from(room))
-        for copies, name in sorted((demand.copies_in(free[name]), name) for name in allowed):
+    used: dict[str, Requests] = {}
+    stuck, found = None, {}
+    for demand in demands:
+        left, before = demand.pods, dict(used)
+        spaces = [
+            (copies, room.name, free)
+            for room in rooms
+            if (copies := demand.copies_in(free := used.get(room.name, room.free)))
+            and demand.may_use(room)
+        ]
+        for copies, name, free in sorted(spaces)[:left]:
             if taken := min(copies, left):
-                free[name] = free[name] | {k: free[name][k] - taken * v for k, v in needs.items()}
+                used[name] = demand.taken_from(free, taken)
                 nodes[name] += taken
                 left -= taken
-        if left and not homeless:
-            obstacles.update(c for room in rooms for c in _causes(demand, room, free[room.name]))
-        homeless += left
-    return Placement(nodes, homeless, obstacles)
+        if left and not stuck:
+            stuck, found = demand, before
+    return Placement(nodes, stuck, found)
 
 
-def largest_job(resource: str, rooms: Iterable[Room]) -> Demand | None:
+def fits_in_any_order(demands: Sequence[Demand], rooms: Sequence[Room]) -> bool:
+    """The scheduler places one pod at a time, so small ones may spoil the room of large ones."""
+    return len(demands) < 2 or all(
+        _survives(demand, [other for other in demands if other is not demand], rooms)
+        for demand in demands
+    )
+
+
+def _survives(demand: Demand, others: list[Demand], rooms: Sequence[Room]) -> bool:
+    """Whether these pods find room even if each of the others goes where it does most harm."""
+    spaces = [(n, room) for room in rooms if (n := demand.copies_in(room.free))]
+    spaces = [(copies, room) for copies, room in spaces if demand.may_use(room)]
+    spare = sum(copies for copies, _ in spaces) - demand.pods
+    rivals = sum(other.pods for other in others)
+    if sum(nlargest(rivals, (copies for copies, _ in spaces))) <= spare:
+        return True
+    losses = []
+    for copies, room in spaces:
+        free = room.free
+        for other in others:
+            if other.may_use(room) and (most := min(other.pods, other.copies_in(room.free))):
+                free = other.taken_from(free, most)
+        losses.append(copies - demand.copies_in(free))
+    most_harm = sum(other.pods * _displaced(demand, other) for other in others)
+    return min(sum(nlargest(rivals, losses)), most_harm) <= spare
+
+
+def _displaced(demand: Demand, other: Demand) -> int:
+    """The most pods of a demand whose room one other pod can take."""
+    return int(max(-(-other.needs.get(name, 0) // need) for name, need in demand.needs.items()))
+
+
+def largest_job(resource: str, rooms: Iterable[Room]) -> tuple[int, int] | None:
     """The most units of a resource that one pod can get, and how many such pods fit."""
-    one = Demand({resource: 1})
+    # Clusters that taint nodes with a resource's name let its users in.
+    one = Demand({resource: 1}, rules=NodeRules([], [Toleration(resource, "Exists")]))
     usable = (room for room in rooms if room.free.get(resource, 0) >= 1)
     sizes = Counter(
         int(room.free[resource])
         for room in usable
-        if not one.barred_from(room) and one.copies_in(room.free)
+        if one.may_use(room) and one.copies_in(room.free)
     )
-    return replace(one, requests={resource: max(sizes)}, pods=sizes[max(sizes)]) if sizes else None
+    return max(sizes.items(), default=None)
 
 
 def _size(demand: Demand) -> tuple[float, ...]:
     devices = sum(amount for name, amount in demand.requests.items() if "/" in name)
     return devices, demand.requests.get("cpu", 0), demand.requests.get("memory", 0)
-
-
-def _causes(demand: Demand, room: Room, free: Requests) -> list[str]:
-    if cause := demand.barred_from(room):
-        return [cause]
-    return [f"short of {name}" for name, need in demand.needs.items() if free.get(name, 0) < need]

@@ -8,7 +8,7 @@ from nodes.facts import NodeFacts
 from nodes.figures import Figures
 from nodes.inventory import Count, Holder, Inventory, NodeType
 from nodes.metrics.readings import Reading, Use
-from nodes.placement import Room
+from nodes.placement import CORDON, Room
 
 T = TypeVar("T")
 
@@ -126,4 +126,6 @@ class NodeState:
         facts, requested = self.facts, self.inventory.requested
         free = {name: have - requested.get(name, 0) for name, have in facts.allocatable.items()}
         free |= {offer.resource: offer.spare for offer in self.inventory.offers}
-        return Room(self.name, free, facts.labels, facts.taints, self.takes_pods)
+        total = facts.allocatable | {each.resource: each.capacity for each in self.inventory.offers}
+        taints = [*facts.taints, CORDON] if facts.cordoned else facts.taints
+        return Room(self.name, free, total, facts.labels, taints, facts.readiness == "Ready")

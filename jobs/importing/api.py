@@ -7,6 +7,7 @@ from rest_framework.views import APIView
 
 from core.rest import Problem
 from jobs import submit
+from jobs.fit.forecast import fit_of
 from jobs.importing import reading
 from jobs.kinds.spec import Options
 from jobs.queries import SubmitQuery
@@ -35,10 +36,9 @@ class ImportView(APIView):
         imported = reading.read(given.text, given.namespace, user, name=given.name)
         with imported.blaming_flags():
             if is_dry_run:
-                draft = submit.plan(imported.spec, user).draft
-                return Response(
-                    Preview.of(draft._replace(warnings=draft.warnings | imported.notes))
-                )
+                plan = submit.plan(imported.spec, user)
+                draft = plan.draft._replace(warnings=plan.draft.warnings | imported.notes)
+                return Response(Preview.of(draft, fit_of(imported.spec, user, plan)))
             if imported.timing:
                 schedule = schedules.create(user, imported.spec, imported.timing)
                 return Response(schedule_detail(schedule, user), HTTPStatus.CREATED)

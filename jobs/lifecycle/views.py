@@ -52,8 +52,11 @@ def delete(request: PageRequest, job_id: UUID) -> HttpResponse:
 @require_POST
 def run_again(request: PageRequest, job_id: UUID) -> HttpResponse:
     job = actions.get_job(request.user, job_id)
+    fixes = {"": {}, **{fix.summary: fix.changes for fix in job.diagnosis.fixes}}
     try:
-        return redirect(rerun.rerun(job, request.user))
+        if (changes := fixes.get(request.POST.get("fix", ""))) is None:
+            raise Clash("That change is no longer on offer.")
+        return redirect(rerun.rerun(job, request.user, changes))
     except rerun.HiddenValues:
         return redirect("jobs:clone", job.pk)
     except Refusal as refusal:

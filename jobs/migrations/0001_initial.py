@@ -7,6 +7,7 @@ from django.db import migrations, models
 
 import core.fields
 import jobs.admission.models
+import jobs.diagnosis.answer
 import jobs.status
 
 
@@ -128,6 +129,23 @@ class Migration(migrations.Migration):
                 (
                     "paused_seconds",
                     models.IntegerField(default=0, help_text="Of the pauses that are over."),
+                ),
+                (
+                    "failed_on",
+                    models.TextField(
+                        default="", help_text="The node of the pod that failed first."
+                    ),
+                ),
+                (
+                    "examine_at",
+                    models.DateTimeField(help_text="When Celery is to look closer.", null=True),
+                ),
+                ("needs_logs", models.BooleanField(default=False, help_text="For that look.")),
+                (
+                    "diagnosis",
+                    core.fields.StructField(
+                        jobs.diagnosis.answer.Diagnosis, default=jobs.diagnosis.answer.Diagnosis
+                    ),
                 ),
                 (
                     "owner",
@@ -615,6 +633,22 @@ class Migration(migrations.Migration):
                 condition=models.Q(("intent", ""), _negated=True),
                 fields=["intent"],
                 name="job_with_intent",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("examine_at__isnull", False)),
+                fields=["examine_at"],
+                name="job_to_examine",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("failed_on__gt", "")),
+                fields=["finished_at"],
+                name="job_failed_on_a_node",
             ),
         ),
         migrations.AddIndex(

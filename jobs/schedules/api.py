@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 from core.queries import Query
 from core.rest import Page, Problem
 from jobs import drafts
+from jobs.fit.forecast import fit_of
 from jobs.importing.spec import ManifestSpec, from_objects
 from jobs.kinds.spec import JobSpec
 from jobs.queries import SubmitQuery
@@ -67,7 +68,8 @@ class SchedulesView(APIView):
         """Creates a schedule, which submits its job as you."""
         user, given = request.user, ScheduleInput.model_validate(request.data).parts()
         if SubmitQuery.parse(request.query_params).dry_run:
-            return Response(Preview.of(actions.check(user, *given).draft))
+            plan = actions.check(user, *given)
+            return Response(Preview.of(plan.draft, fit_of(given[0], user, plan)))
         return Response(schedule_detail(actions.create(user, *given), user), HTTPStatus.CREATED)
 
 

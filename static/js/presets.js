@@ -1,6 +1,8 @@
 // <resource-presets> holds buttons that fill in its form. The one that matches shows as pressed.
 
 customElements.define("resource-presets", class extends HTMLElement {
+  #gone = new AbortController();
+
   connectedCallback() {
     const form = this.closest("form");
     const settings = (button) => Object.entries(JSON.parse(button.dataset.resources))
@@ -17,7 +19,11 @@ customElements.define("resource-presets", class extends HTMLElement {
         this.dispatchEvent(new Event("input", { bubbles: true }));
       });
     }
-    form.addEventListener("input", mark);
+    form.addEventListener("input", mark, { signal: this.#gone.signal });
     mark();
+  }
+
+  disconnectedCallback() {
+    this.#gone.abort();
   }
 });

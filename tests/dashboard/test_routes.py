@@ -120,6 +120,7 @@ GET    /jobs/                                                 in  200 200 200 20
 GET    /jobs/new/                                             in  200 200 200 200 200
 POST   /jobs/new/                                             in  400 400 302 302 302 spec
 GET    /jobs/new/suggestions/                                 in  200 200 200 200 200
+GET    /jobs/failing-nodes/                                   in  200 200 200 200 200
 POST   /jobs/new/retype/                                      in  200 200 200 200 200 spec
 POST   /jobs/new/preview/                                     in  200 200 200 200 200 spec
 GET    /jobs/<uuid:job_id>/                                   in  404 200 200 200 200

@@ -52,7 +52,7 @@ def test_searching_keeps_the_focus_and_the_list_stays_live(team, browse):
 def test_an_update_waits_for_a_selection_and_leaves_open_things_open(team, browse):
     job = team.submit(name="steady", gpuCount=100)
     page = browse(team.member, f"/jobs/{job['id']}/")
-    expect(page.locator(".verdict")).to_contain_text("Insufficient")
+    expect(page.locator(".verdict")).to_contain_text("the largest node has 8")
     page.get_by_role("heading", name="Manifest").click()
     expect(page.locator(".manifest")).to_contain_text("kind: Job")
     page.get_by_role("heading", name="steady").select_text()

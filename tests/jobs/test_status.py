@@ -27,15 +27,6 @@ def test_a_job_passes_through_each_status_once(team):
     assert history(job) == ["PENDING", "RUNNING", "SUCCEEDED"]
 
 
-def test_a_failed_job_names_the_pod_that_failed_first(team):
-    job = team.submit(workers=2, command='[ "$RANK" = 1 ] && exit 3; sleep 600')
-
-    job = team.member.wait_for(job, status="FAILED")
-
-    pod = next(pod for pod in job["instances"] if pod["index"] == 1)
-    team.member.wait_for(job, reason=f"{pod['name']}: exit code 3")
-
-
 def test_a_job_is_not_running_while_one_of_its_pods_waits(team, kube):
     hard = {"hard": {"pods": 1}}
     kube.create(QUOTAS, QUOTAS.manifest({"name": "one", "namespace": team.namespace}, spec=hard))
@@ -47,15 +38,6 @@ def test_a_job_is_not_running_while_one_of_its_pods_waits(team, kube):
     eventually(lambda: [pod["status"] for pod in team.member.job(job)["instances"]] == ["Running"])
     eventually(lambda: "exceeded quota: one" in team.member.job(job)["reason"])
     assert history(job) == ["PENDING"]
-
-
-def test_a_waiting_job_says_why(team):
-    too_big = team.submit(gpuCount=100)
-    no_image = team.submit(image="missing.example/nothing")
-
-    eventually(lambda: "Insufficient nvidia.com/gpu" in team.member.job(too_big)["reason"])
-    eventually(lambda: "ImagePull" in team.member.job(no_image)["reason"])
-    assert history(too_big) == history(no_image) == ["PENDING"]
 
 
 def test_a_job_made_with_kubectl_is_shown_and_stays_after_its_deletion(team, kube):

@@ -1,0 +1,219 @@
+"""Why did it fail? Finds the pod that went wrong first, and words its cause. Pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.utils import timezone
+
+from cluster.models import Pod
+from cluster.pod_facts import Container, Spell
+from jobs.diagnosis.answer import Diagnosis, one_line, sentence
+from jobs.diagnosis.reading import MATCHED_CHARACTERS, Clue, Line, clue_in, excerpt, rule_in
+from jobs.diagnosis.rules import PYTHON, RULES, UNKNOWN, Rule
+from jobs.models import Job
+
+SAME_INCIDENT = timedelta(hours=1)  # NCCL's longest default timeout is half of it
+RECOVERED_AFTER = timedelta(minutes=10)  # when the kubelet forgets its back-off too
+DETAIL_LIMIT = 160
+MIB = 2**20
+
+_BY_REASON = {reason: rule for rule in RULES for reason in rule.reasons}
+_BY_EXIT_CODE = {code: rule for rule in RULES for code in rule.exit_codes}
+
+
+@dataclass
+class Suspect:
+    """A pod that ended badly, or whose container did."""
+
+    pod: Pod
+    container: Container | None
+    ending: Spell
+    tail: list[Line] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Suspect | None":
+        endings = [(each, end) for each in pod.facts.containers if (end := _bad_end(each))]
+        if endings and pod.phase != "Succeeded":
+            return cls(pod, *min(endings, key=lambda e: e[1].finished_at or pod.facts.created_at))
+        is_disrupted = pod.facts.disruption and pod.facts.terminating
+        return cls(pod, None, Spell()) if pod.phase == "Failed" or is_disrupted else None
+
+    @property
+    def ended_at(self) -> datetime:
+        facts = self.pod.facts
+        return self.ending.finished_at or facts.killed_by or facts.started_at or facts.created_at
+
+    def was_cleared_after(self, verdict: datetime | None) -> bool:
+        """Whether it ended only because its job had been declared failed."""
+        is_late = verdict is not None and self.ended_at > verdict
+        return is_late and self.pod.facts.terminating and not self.official
+
+    @cached_property
+    def clue(self) -> Clue | None:
+        return clue_in(self.tail, self.ending.exit_code)
+
+    @cached_property
+    def official(self) -> tuple[Rule, str] | None:
+        """The cause, where Kubernetes knows it. The log then shows only its effects."""
+        facts = self.pod.facts
+        reasons = (facts.status, facts.disruption, self.ending.reason)
+        rule = next(filter(None, map(_BY_REASON.get, reasons)), None)
+        said = rule_in(self.ending.message[:MATCHED_CHARACTERS]) if rule else None
+        return said or ((rule, "") if rule else None)
+
+    @property
+    def finding(self) -> tuple[Rule, str]:
+        if self.official:
+            return self.official
+        code, clue = self.ending.exit_code, self.clue
+        by_code = _BY_EXIT_CODE.get(code or 0)
+        if clue and not (clue.is_stale and by_code):
+            return clue.rule, clue.detail
+        return (by_code, "") if by_code else (UNKNOWN, str(code or ""))
+
+    def order(self, first_end: datetime) -> tuple[int, datetime]:
+        """Causes come before symptoms, and those before what the controller cleared away."""
+        rule, clue = self.finding[0], self.clue
+        if clue and rule is clue.rule and not clue.is_stale:
+            is_afterthought = self.pod.facts.terminating and clue.at > first_end
+            return 2 if is_afterthought else int(rule.is_symptom), clue.at
+        was_cleared = self.pod.facts.terminating and not self.official
+        # Kubernetes gives whole seconds, and a log's last line may tell which came first.
+        return 2 * was_cleared, max([self.ended_at, *(line.at for line in self.tail[-1:])])
+
+
+def _bad_end(container: Container) -> Spell | None:
+    state, last = container.state, container.last_state.terminated
+    if container.is_sidecar:
+        return None
+    if state.terminated:
+        return state.terminated if state.terminated.exit_code else None
+    if not (last and last.exit_code):
+        return None
+    if state.running:  # between two crashes, or well again
+        since = last.started_at or last.finished_at or timezone.now()
+        return last if container.restarts > 1 and timezone.now() - since < RECOVERED_AFTER else None
+    return last
+
+
+def suspects_of(job: Job, pods: list[Pod]) -> list[Suspect]:
+    """Those of its last failure, or what is wrong with it now. The likeliest comes first."""
+    found = [suspect for pod in pods if (suspect := Suspect.of(pod))]
+    if not found:
+        return []
+    member = job.object_kind.member
+    if job.is_finished:
+        since = max(each.ended_at for each in found) - SAME_INCIDENT
+        found = [each for each in found if each.ended_at >= since]
+        # Of a rank's attempts, the last that failed by itself.
+        found.sort(key=lambda each: (not each.pod.facts.terminating, each.ended_at))
+        latest = {member(each.pod.facts.labels): each for each in found}
+        found = list(latest.values()) if job.object_kind.index_labels else found
+    else:
+        alive = (p for p in pods if p.phase == "Succeeded" or _is_alive(p))
+        manned = {member(pod.facts.labels) for pod in alive}
+        found = [
+            each
+            for each in found
+            if each.pod.deleted_at is None
+            and (each.pod.facts.disruption or not each.pod.facts.terminating)
+            and (_is_alive(each.pod) or member(each.pod.facts.labels) not in manned)
+        ]
+    first_end = min((each.ended_at for each in found), default=timezone.now())
+    return sorted(found, key=lambda each: (each.order(first_end), each.pod.name))
+
+
+def _is_alive(pod: Pod) -> bool:
+    return pod.is_active and not pod.facts.terminating
+
+
+def culprit_of(suspects: list[Suspect], tails: Mapping[str, list[Line]]) -> Suspect:
+    """`tails` are by pod UID."""
+    read = [
+        Suspect(each.pod, each.container, each.ending, tails.get(each.pod.uid, []))
+        for each in suspects
+    ]
+    # A clock that shows whole seconds may hide up to one.
+    first_end = suspects[0].ended_at + timedelta(seconds=1)
+    return min(read, key=lambda each: each.order(first_end))
+
+
+def describe(job: Job, culprit: Suspect) -> Diagnosis:
+    rule, detail = culprit.finding
+    pod, clue = culprit.pod, culprit.clue
+    shows_it = clue is not None and clue.rule is rule
+    if culprit.tail and (shows_it or not culprit.official):
+        evidence = clue.evidence if clue and shows_it else excerpt(culprit.tail)
+        source = f"From the log of {pod.name}"
+    else:
+        evidence, source = _in_kubernetes_words(culprit), f"Kubernetes, about {pod.name}"
+    is_stale = bool(clue and shows_it and clue.is_stale and not culprit.official)
+    advice = rule.advice
+    if rule is UNKNOWN and not culprit.tail:
+        advice = "It printed nothing, or its log could not be read."
+    return Diagnosis(
+        cause=rule.cause,
+        summary=sentence(_summary(job, culprit, _deed(rule, detail, culprit, is_stale=is_stale))),
+        advice=advice,
+        evidence=evidence,
+        source=source,
+        pod=pod.name,
+        node=pod.node_name,
+        is_certain=rule.is_certain and not is_stale,
+    )
+
+
+def _deed(rule: Rule, detail: str, culprit: Suspect, *, is_stale: bool) -> str:
+    if rule.cause == "host-memory" and (limit := culprit.pod.facts.limits.get("memory")):
+        detail = f" at its limit of {memory_size(limit)}"
+    if rule.cause == "killed" and culprit.pod.facts.terminating:
+        return "was deleted while it ran"
+    if not detail and rule is UNKNOWN:
+        return "ended, and Kubernetes does not say why"
+    if not detail and rule.cause == "missing-command":
+        return "could not find its command in its image"
+    deed = rule.deed.format(detail if rule is not PYTHON else one_line(detail, DETAIL_LIMIT))
+    return f"probably {deed}" if is_stale else deed
+
+
+def memory_size(size: float) -> str:
+    mebibytes = max(round(size / MIB), 1)
+    return f"{mebibytes}Mi" if mebibytes % 1024 else f"{mebibytes // 1024}Gi"
+
+
+def _summary(job: Job, culprit: Suspect, deed: str) -> str:
+    pod, container = culprit.pod, culprit.container
+    it = f"its init container “{container.name}”" if container and container.is_init else "it"
+    who = _name(job, culprit)
+    where = f" on {pod.node_name}" if pod.node_name else ""
+    if job.is_finished:
+        return f"{who} failed first{where}: {it} {deed}" if who else f"I{it[1:]} {deed}"
+    state = "keeps crashing" if _is_alive(pod) else "is dead"
+    holding = job.allocated_gpus
+    held = f", and the job still holds {holding} GPU{'s' * (holding > 1)}" if holding else ""
+    return f"{who or 'It'} {state}{held}: {it} {deed}"
+
+
+def _name(job: Job, culprit: Suspect) -> str:
+    """Empty where there is only one pod and one process."""
+    kind, labels = job.object_kind, culprit.pod.facts.labels
+    member, rank = kind.member(labels), culprit.clue.rank if culprit.clue else None
+    if job.report.pods + job.report.operator_pods <= 1:
+        return "" if rank is None else f"Rank {rank}"
+    if not labels.keys() & kind.index_labels:
+        return f"Pod {culprit.pod.name}"
+    is_uniform = len(job.report.groups) == 1
+    if rank is None:
+        return f"Rank {member.number}" if is_uniform else str(member).capitalize()
+    return f"Rank {rank}" if is_uniform and rank == member.number else f"Rank {rank} ({member})"
+
+
+def _in_kubernetes_words(culprit: Suspect) -> list[str]:
+    facts, ending = culprit.pod.facts, culprit.ending
+    of_pod = f"{facts.status}: {facts.message}" if facts.status in _BY_REASON else ""
+    code = "" if ending.exit_code is None else f"exit code {ending.exit_code}"
+    of_container = ": ".join(filter(None, [ending.reason, code, ending.message]))
+    lines = [facts.disruption, of_pod.rstrip(": "), of_container]
+    return list(dict.fromkeys(one_line(line) for line in lines if line))

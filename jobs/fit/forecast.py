@@ -1,0 +1,156 @@
+"""Will it fit? The answer is advice: it blocks no submission, since a cluster may grow."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from itertools import islice
+
+from cluster.models import Source
+from cluster.resources import NODES, PODS, JsonObject
+from core.errors import Refusal
+from core.rest import Reply
+from jobs import drafts, kinds
+from jobs.admission.demand import demand_of
+from jobs.admission.ledger import Ledger
+from jobs.admission.line import Fate, outlook_of
+from jobs.fit import alternatives
+from jobs.fit.doubts import Doubt, claims_of, doubts_about, is_on_every_node
+from jobs.fit.shortage import shortage_of
+from jobs.kinds.base import Manifest
+from jobs.kinds.spec import JobSpec
+from jobs.submit import Plan
+from jobs.suggestions import CLAIMS
+from nodes import fleet
+from nodes.placement import Demand, Placement, Room, fits_in_any_order, place, together
+from teams.models import User
+
+MOST_NAMED = 3
+MOST_LISTED = 64
+MOST_TRIED = 5
+SUBMIT_TO_SEE = "Submit it, and its page will say what the scheduler decides."
+
+
+class Prospect(StrEnum):
+    STARTS = "starts"
+    WAITS = "waits"
+    NEVER = "never"
+    UNSURE = "unsure"
+
+
+class Alternative(Reply):
+    summary: str
+    changes: JsonObject  # to merge into the spec
+
+
+class Fit(Reply):
+    verdict: Prospect
+    summary: str
+    cause: str = ""
+    advice: str = ""
+    nodes: list[str] = []  # that have room; the scheduler may prefer others
+    alternatives: list[Alternative] = []  # that would start now
+
+
+def fit_of(spec: JobSpec, user: User, plan: Plan) -> Fit:
+    if plan.draft.missing:
+        return Fit(Prospect.NEVER, "Its operator is not installed.", "operator")
+    ledger, main = Ledger(spec.namespace), plan.draft.manifests[0]
+    sources = Source.objects.filter(name__in=[NODES.name, PODS.name])
+    rooms = fleet.current().rooms
+    if rooms and sum(source.is_current for source in sources) == 2:
+        fit = judge(main, ledger, rooms)
+    else:
+        rooms, fit = [], _unsure("GPUDeck has no current view of the nodes and their pods.")
+    if plan.outlook.fate == Fate.WAITS and fit.verdict != Prospect.NEVER:
+        advice = "It starts by itself when its turn comes."
+        fit = Fit(Prospect.WAITS, plan.outlook.reason, "quota", advice)
+    elif plan.report.queue and fit.verdict == Prospect.STARTS:
+        fit = _unsure(f"There is room now, but Kueue decides, in the queue {plan.report.queue}.")
+    if fit.verdict in (Prospect.WAITS, Prospect.NEVER) and fit.cause != "missing-claim":
+        fit.alternatives = [] if plan.report.queue else _alternatives(spec, user, ledger, rooms)
+    return fit
+
+
+def judge(main: Manifest, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
+    """By the nodes alone."""
+    kind, wished = kinds.BY_RESOURCE[main.resource.name], demand_of(main)
+    templates = [each.template for each in kind.pod_sets(main.body) if each.replicas]
+    wishes = [wish for wish in wished.wishes if wish.count > 0]
+    demands = together(
+        Demand(sized.requests, wish.count, wish.pod.node_selector, wish.pod.rules())
+        for wish, sized in zip(wishes, ledger.sizer.wanted(wished), strict=True)
+    )
+    requests = {name: need for demand in demands for name, need in demand.needs.items()}
+    doubts = [doubt for each in templates for doubt in doubts_about(each, requests)]
+    claims = claims_of(templates, ledger.namespace)
+    for name, claim in claims.items():
+        if claim is None and Source.objects.is_current(CLAIMS.name):
+            summary = f"The volume claim “{name}” does not exist."
+            return Fit(Prospect.WAITS, summary, "missing-claim", "Create it, or choose another.")
+        if not (claim and is_on_every_node(claim)):
+            doubts.append(Doubt(f"where the volume “{name}” can be mounted"))
+    if not demands:
+        return _unsure("Its manifest does not say which pods it will have.")
+
+    placement = place(demands, rooms)
+    if not placement.stuck:
+        if doubts:
+            return _unsure(f"There is room now, but this does not weigh {_subjects(doubts)}.")
+        if not fits_in_any_order(demands, rooms):
+            return _unsure("There is room only if the scheduler packs its unequal pods well.")
+        return _starts(placement)
+    if helping := [doubt for doubt in doubts if doubt.may_help]:
+        return _unsure(f"It seems not to fit now, but this does not weigh {_subjects(helping)}.")
+    cause, summary, advice, is_lasting = shortage_of(placement, rooms)
+    if _admission_may_tolerate(placement.stuck, rooms):
+        return _unsure("It fits only if this cluster adds a toleration to pods that ask for GPUs.")
+    if (placed := placement.nodes.total()) and placed >= kind.report(main.body).pods_needed:
+        wanted = sum(demand.pods for demand in demands)
+        if placed < wanted:
+            return _unsure(f"It can run with fewer pods, and {placed:,} of {wanted:,} fit now.")
+    if not is_lasting and ledger.sizer.priority(wished) > 0:
+        return _unsure(f"{summary} Its priority may let it preempt other pods.")
+    return Fit(Prospect.NEVER if is_lasting else Prospect.WAITS, summary, cause, advice)
+
+
+def _starts(placement: Placement) -> Fit:
+    names = sorted(placement.nodes)
+    shown = ", ".join(names[:MOST_NAMED])
+    more = f" and {len(names) - MOST_NAMED:,} more nodes" if len(names) > MOST_NAMED else ""
+    return Fit(Prospect.STARTS, f"There is room on {shown}{more}.", nodes=names[:MOST_LISTED])
+
+
+def _unsure(summary: str) -> Fit:
+    return Fit(Prospect.UNSURE, summary, advice=SUBMIT_TO_SEE)
+
+
+def _subjects(doubts: list[Doubt]) -> str:
+    return " or ".join(dict.fromkeys(doubt.subject for doubt in doubts))
+
+
+def _admission_may_tolerate(demand: Demand, rooms: Sequence[Room]) -> bool:
+    """Many clusters taint nodes with a resource's name, and let its users in by admission."""
+    return any(
+        demand.selects(room) and demand.copies_in(room.free)
+        for room in rooms
+        if room.taints
+        and (taints := demand.repellents(room))
+        and all(t.key in demand.needs and t.effect == "NoSchedule" for t in taints)
+    )
+
+
+def _alternatives(
+    spec: JobSpec, user: User, ledger: Ledger, rooms: Sequence[Room]
+) -> list[Alternative]:
+    """The first idea of each sort that passes the same test as the job itself."""
+    site, found = drafts.current_site(), []
+    for ideas in alternatives.ideas_for(spec, rooms):
+        for summary, changes in islice(ideas, MOST_TRIED):
+            try:
+                main = drafts.draft(kinds.parse_spec(spec.chosen() | changes), site).manifests[0]
+            except (Refusal, ValueError):
+                continue
+            has_quota = outlook_of(ledger, user, demand_of(main)).fate == Fate.STARTS
+            if has_quota and judge(main, ledger, rooms).verdict == Prospect.STARTS:
+                found.append(Alternative(summary, changes))
+                break
+    return found

@@ -1,0 +1,79 @@
+import json
+
+from playwright.sync_api import expect
+
+from jobs.kinds.pytorch import PYTORCH_JOBS
+from tests.support import fit_trials
+from tests.support.crds import installed, minimal_crd
+from tests.support.objects import batch_job
+from tests.support.quotas import set_quota
+from tests.support.waiting import eventually
+
+L4 = {"gpuModel": "NVIDIA-L4"}
+
+
+def fit_of(team, **spec):
+    job = {"type": "job", "name": "new", "image": "python:3", "command": "true", **spec}
+    reply = team.member.api.post("jobs/?dryRun=true", json={**job, "namespace": team.namespace})
+    return reply.raise_for_status().json()["fit"]
+
+
+def test_verdicts_agree_with_the_real_scheduler(team, kube):
+    api, namespace = team.admin.api, team.namespace
+    with installed(kube, minimal_crd(PYTORCH_JOBS)):
+        single = fit_trials.run(api, kube, namespace, range(12), is_single=True)
+        several = fit_trials.run(api, kube, namespace, range(300, 308), is_single=False)
+
+    assert {each.is_placed for each in single} == {True, False}
+    assert [each for each in single if not each.agrees] == []
+    assert [e for e in several if not e.agrees and e.fit["verdict"] != "unsure"] == []
+
+
+def test_a_dry_run_says_where_a_job_starts_or_why_it_cannot(team):
+    assert eventually(lambda: fit_of(team, gpuCount=4, **L4)["nodes"]) == ["l4-01"]
+    for spec, cause, words in [
+        ({"gpuCount": 16}, "too-large", "16 GPUs on one node, and the largest node has 8 GPUs"),
+        ({"gpuCount": 4, "workers": 2, **L4}, "too-many", "Its 2 pods cannot all run at once"),
+        ({"nodeSelectors": {"pool": "x"}}, "selector", "No node has pool=x."),
+        ({"devices": {"amd.com/gpu": 1}}, "not-offered", "No node offers amd.com/gpu."),
+        ({"cpu": "4000"}, "too-large", "4,000 cores"),
+    ]:
+        fit = fit_of(team, **spec)
+        assert (fit["verdict"], fit["cause"]) == ("never", cause)
+        assert words in fit["summary"]
+    assert fit_of(team, dataset={"nope": "/data"})["cause"] == "missing-claim"
+
+
+def test_quota_is_weighed_and_an_alternative_keeps_within_it(team):
+    set_quota(team, gpus=4)
+    team.submit(gpuCount=3, nodeSelectors={"pool": "absent"})
+
+    fit = fit_of(team, gpuCount=1, workers=2)
+
+    assert (fit["verdict"], fit["cause"]) == ("waits", "quota")
+    assert [each["changes"] for each in fit["alternatives"]] == [{"workers": 1, "gpuCount": 1}]
+
+
+def test_what_is_not_weighed_makes_it_unsure(team):
+    apart = {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}
+    for rule, words in [
+        ({"affinity": {"podAntiAffinity": apart}}, "affinity between pods"),
+        ({"topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}]}, "spread"),
+        ({"schedulerName": "volcano"}, "volcano"),
+    ]:
+        job = batch_job(team.namespace, "new")
+        job["spec"]["template"]["spec"] |= rule
+        reply = team.admin.api.post("jobs/import/?dryRun=true", json={"text": json.dumps(job)})
+        assert reply.json()["fit"]["verdict"] == "unsure"
+        assert words in reply.json()["fit"]["summary"]
+
+
+def test_an_alternative_is_applied_with_one_click(team, browse):
+    page = browse(team.member, "/jobs/new/?name=wide&image=python:3&command=true&gpuCount=16")
+    expect(page.locator("#fit")).to_contain_text("It cannot run")
+    expect(page.get_by_role("button", name="Submit")).to_be_enabled()
+
+    page.get_by_role("button", name="2 workers of 8 GPUs").click()
+
+    expect(page.locator("#fit")).to_contain_text("It starts now")
+    expect(page.get_by_label("Workers", exact=True)).to_have_value("2")

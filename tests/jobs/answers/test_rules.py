@@ -1,0 +1,186 @@
+"""Causes that the sandbox cannot bring about, from captured pods and written logs."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+
+from cluster.events import EventMirror
+from cluster.pods import PodMirror
+from cluster.resources import EVENTS, PODS
+from jobs.diagnosis import failure
+from jobs.diagnosis.examining import Shortages
+from jobs.diagnosis.glance import glance
+from jobs.diagnosis.reading import Line, clue_in
+from jobs.kinds.batch import INDEX, JOBS
+from jobs.models import Job
+from jobs.status import PodGroup, Report
+from nodes.placement import Room
+
+START = datetime(2027, 1, 1, tzinfo=UTC)
+TIMEOUT = "[rank0]:[E] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)"
+
+
+def parsed(mirror, resource, body):
+    return mirror.parse(msgspec.Raw(json.dumps(body)), resource)
+
+
+def job_of(status, pods=1):
+    report = Report(groups=[PodGroup("worker", pods)])
+    return Job(resource=JOBS.name, status=status, report=report)
+
+
+def at(second):
+    return (START + timedelta(seconds=second)).isoformat()
+
+
+def rank(index, ended=None, code=1, *, deleted=False, **status):
+    metadata = {"uid": str(index), "name": f"pod-{index}", "labels": {INDEX: str(index)}}
+    metadata |= {"resourceVersion": "1", "creationTimestamp": at(0)}
+    metadata |= {"deletionTimestamp": at(ended)} if deleted else {}
+    state = (
+        {"terminated": {"exitCode": code, "finishedAt": at(ended)}} if ended else {"running": {}}
+    )
+    status = {"phase": "Failed" if ended else "Running", **status}
+    status["containerStatuses"] = [{"name": "main", "state": state}]
+    spec = {"nodeName": f"node-{index}", "containers": [{"name": "main"}]}
+    return parsed(PodMirror(), PODS, {"metadata": metadata, "spec": spec, "status": status})
+
+
+def tail(text, second=0):
+    return [Line.of(f"{at(second)} {line}".encode()) for line in text.split("\n")]
+
+
+def verdict(pods, **tails):
+    job = job_of("FAILED", len(pods))
+    by_uid = {name.removeprefix("of_"): lines for name, lines in tails.items()}
+    return failure.describe(job, failure.culprit_of(failure.suspects_of(job, pods), by_uid))
+
+
+@pytest.mark.parametrize(
+    ("sample", "summary"),
+    [
+        ("oom", "It ran out of host memory at its limit of 32Mi."),
+        ("crashloop", "It keeps crashing: it exited with code 1."),
+        ("no-such-command", "It could not find “torchrun” in its image."),
+        ("init-fails", "Its init container “sync” exited with code 128."),
+        ("missing-secret", "The Secret “nope” does not exist."),
+        ("missing-configmap", "The ConfigMap “nope” does not exist."),
+        ("missing-claim", "The volume claim “nope” does not exist."),
+        ("bad-image-name", "The image name “Bad/Name:x” is malformed."),
+        ("image-absent", "The image “localhost/absent:1” cannot be pulled."),
+        ("no-gpu", "No node offers nvidia.com/gpu."),
+        ("deadline", "It ran past its time limit."),
+        ("progress", ""),
+    ],
+)
+def test_each_pod_of_a_real_kubelet_gets_its_answer(shared, sample, summary):
+    captured = json.loads((shared / f"samples/pods/{sample}.json").read_text())
+    pod = parsed(PodMirror(), PODS, captured["pod"])
+    events = [parsed(EventMirror(), EVENTS, each) for each in captured["events"]]
+    warnings = {each.subject_uid: each for each in events if each.is_warning}
+
+    found = glance(job_of(pod.phase.upper()), [pod], warnings)
+    if found.cause == "unschedulable":
+        found = Shortages([Room("real-1", {"pods": 9}, {"pods": 9})]).explain([pod])
+
+    assert found.summary == summary
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        ("\x1b[31mRuntimeError: HIP out of memory.\x1b[0m", "gpu-memory"),
+        ("RuntimeError: DataLoader worker (pid 71) is killed by signal: Killed.", "host-memory"),
+        ("  traceback : Signal 7 (SIGBUS) received by PID 212", "shared-memory"),
+        ("RuntimeError: CUDA error: no kernel image is available for execution", "driver"),
+        ("NVRM: Xid (PCI:0000:3b:00): 79, pid=1\nRuntimeError: launch failure", "hardware"),
+        ("RuntimeError: CUDA error: invalid device ordinal", "too-many-processes"),
+        ("RuntimeError: CUDA error: device-side assert triggered", "cuda"),
+        ("sh: 1: torchrun: not found", "missing-command"),
+        ("50%|##\r[rank3]: KeyError: 'lr'\ntorch.errors.ChildFailedError:", "exception"),
+        ("caught CUDA out of memory, halving the batch\nValueError: bad shape", "exception"),
+        (f"[rank1]: ValueError: bad shape\n{TIMEOUT}", "exception"),
+        (f"{TIMEOUT}\ntorch.errors.ChildFailedError:", "peer-lost"),
+    ],
+)
+def test_a_logs_tail_gives_its_cause(log, cause):
+    assert clue_in(tail(log), 1).rule.cause == cause
+
+
+def test_of_chained_exceptions_the_last_is_quoted_with_pytorchs_rank():
+    log = "[rank9]: KeyError: 'a'\n[rank8]: OSError: peer\n[rank9]: ValueError: no a"
+
+    found = verdict([rank(0), rank(1, 5)], of_1=tail(log))
+
+    assert found.summary == "Rank 9 (worker-1) failed first on node-1: it raised ValueError: no a."
+
+
+def test_an_error_that_was_long_survived_is_only_a_guess():
+    found = verdict([rank(0, 900)], of_0=tail("OSError: retrying") + tail("step 9", 900))
+
+    assert (found.summary, found.is_certain) == ("It probably raised OSError: retrying.", False)
+
+
+def test_a_rank_that_failed_and_hung_wins_over_the_timeouts_that_ended_the_job():
+    pods = [rank(0, 610), rank(1, 611), rank(2, 640, 137, deleted=True)]
+    timeout = tail(TIMEOUT, 610)
+
+    found = verdict(pods, of_0=timeout, of_1=timeout, of_2=tail("RuntimeError: GPU is lost", 10))
+
+    assert (found.pod, found.cause) == ("pod-2", "hardware")
+
+
+def test_what_a_pod_prints_as_the_controller_kills_it_is_no_cause():
+    pods = [rank(0, 610), rank(1, 615, deleted=True)]
+
+    found = verdict(pods, of_0=tail(TIMEOUT, 610), of_1=tail("RuntimeError: stopping", 615))
+
+    assert (found.pod, found.cause, found.is_certain) == ("pod-0", "peer-lost", False)
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("PreemptionByScheduler", "preempted"),
+        ("EvictionByEvictionAPI", "evicted"),
+        ("DeletionByTaintManager", "node-lost"),
+    ],
+)
+def test_a_disruption_is_the_cause_and_names_nobody(reason, cause):
+    target = {
+        "type": "DisruptionTarget",
+        "status": "True",
+        "reason": reason,
+        "message": "by theirs",
+    }
+    pods = [rank(0, 20), rank(1, 21, 143, deleted=True, conditions=[target])]
+
+    found = verdict(pods, of_0=tail(TIMEOUT, 20))
+
+    assert (found.pod, found.cause) == ("pod-1", cause)
+    assert "theirs" not in str(found)
+
+
+def test_a_running_job_with_a_dead_rank_is_flagged_until_the_rank_is_replaced():
+    job = job_of("RUNNING", 2)
+    job.allocated_gpus = 8
+    pods = [rank(0), rank(1, 5, 139)]
+
+    assert glance(job, pods, {}).summary == (
+        "Rank 1 is dead, and the job still holds 8 GPUs: it crashed in native code."
+    )
+    assert glance(job, [*pods, rank(1)], {}).summary == ""
+
+
+def test_a_gang_that_is_not_admitted_is_told_from_a_lack_of_room():
+    message = "2/4 tasks in gang unschedulable: pod group is not ready, 4 minAvailable"
+    pod = rank(
+        0,
+        phase="Pending",
+        conditions=[{"type": "PodScheduled", "status": "False", "message": message}],
+    )
+    pod.node_name = ""
+
+    assert glance(job_of("PENDING"), [pod], {}).cause == "gang"
