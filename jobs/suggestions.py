@@ -20,12 +20,12 @@ def _mirrored(resources: list[Resource], namespace: str) -> Iterable[str]:
 
 
 def _secrets(kind: str, namespace: str) -> Iterable[str]:
-    rows = TeamSecret.objects.filter(team__namespace=namespace, kind=kind)
+    rows = TeamSecret.of(namespace).filter(kind=kind)
     return rows.values_list("name", flat=True)
 
 
 def _secret_keys(namespace: str) -> Iterable[str]:
-    rows = TeamSecret.objects.filter(team__namespace=namespace, kind="token")
+    rows = TeamSecret.of(namespace).filter(kind="token")
     return [f"{secret.name}/{key}" for secret in rows for key in secret.keys]
 
 

@@ -47,6 +47,15 @@ def create(name: str) -> None:
     kubernetes().create(NAMESPACES, NAMESPACES.manifest({"name": name, "labels": labels}))
 
 
+def set_pod_security(namespace: JsonObject, level: str = "baseline") -> None:
+    """Only where we made the namespace. One that someone else made keeps the level that it has."""
+    metadata = namespace["metadata"]
+    labels = metadata.get("labels", {})
+    if OURS.items() <= labels.items() and labels.get(POD_SECURITY_LABEL) != level:
+        changes = {"metadata": {"labels": {POD_SECURITY_LABEL: level}}}
+        kubernetes().patch(NAMESPACES, "", metadata["name"], changes)
+
+
 def is_isolated(namespace: JsonObject) -> bool:
     return namespace["metadata"].get("labels", {}).get(ISOLATION_LABEL) == "true"
 

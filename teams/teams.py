@@ -32,7 +32,9 @@ def create(actor: User, given: TeamInput) -> Team:
         # The row comes first because it can be taken back: we never delete a namespace.
         _insert(team, memberships)
         try:
-            if not existing:
+            if existing:  # an earlier team's grants may have raised it
+                namespaces.set_pod_security(existing)
+            else:
                 namespaces.create(team.namespace)
             if given.quota:
                 set_quota(actor, team, given.quota)

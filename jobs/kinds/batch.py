@@ -109,11 +109,13 @@ class PlainJob(FormKind[PlainJobSpec]):
 
     def progress(self, body: JsonObject) -> Report:
         status = body.get("status", {})
-        is_backing_off = status.get("failed") and not status.get("active")
-        # A Job has no condition for running.
-        otherwise = Status.RESTARTING if is_backing_off else Status.RUNNING
-        done = status.get("succeeded", 0)
+        uncounted = status.get("uncountedTerminatedPods", {}).get("succeeded", [])
+        done = status.get("succeeded", 0) + len(uncounted)
         left = body["spec"].get("completions", done + 1) - done
         fewest = body.get("metadata", {}).get("annotations", {}).get(FEWEST_WORKERS, left)
+        needed = min(left, int(fewest), body["spec"].get("parallelism", 1))
+        awaits_replacement = status.get("failed") and status.get("active", 0) < needed
+        # A Job has no condition for running.
+        otherwise = Status.RESTARTING if awaits_replacement else Status.RUNNING
         report = by_conditions(status, STATUS_BY_CONDITION, otherwise)
-        return replace(report, fewest_pods=min(left, int(fewest)))
+        return replace(report, fewest_pods=needed)

@@ -29,7 +29,7 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
     _check_unmasked([body for _, body in manifests])
     if user.access.is_site_admin:
         return
-    secrets = TeamSecret.objects.filter(team__namespace=namespace).values_list("name", "keys")
+    secrets = TeamSecret.of(namespace).values_list("name", "keys")
     judge = Judge(namespace, Grants.of(namespace), dict(secrets))
     for document in [*(body for _, body in manifests), *kind.implied(main)]:
         for parent, key, value in _fields(document):

@@ -50,7 +50,9 @@ class SecretsView(APIView):
     @extend_schema(operation_id="teams_secrets_list", responses={200: SecretPage, "4XX": Problem})
     def get(self, request: ApiRequest, namespace: str) -> Response:
         """Lists the team's secrets. Their values cannot be read."""
-        rows = get_team(request.user, namespace).secrets.select_related("created_by")
+        rows = TeamSecret.of(get_team(request.user, namespace).namespace).select_related(
+            "created_by"
+        )
         return Response(SecretPage(None, [SecretReply.of(row) for row in rows]))
 
     @extend_schema(request=ANY_SECRET, responses={201: SecretReply, "4XX": Problem})

@@ -54,19 +54,12 @@ def set_grants(actor: User, team: Team, given: GrantsInput) -> GrantsInput:
     with audit.recording(actor, "team.grants", team.name, namespace=team.namespace) as details:
         actor.access.check_site_admin("change a team's guard rails")
         grants = Grants(team=team, **given.model_dump(by_alias=False))
-        if is_ours(team):
-            labels = {namespaces.POD_SECURITY_LABEL: grants.pod_security_level}
-            kubernetes().patch(NAMESPACES, "", team.namespace, {"metadata": {"labels": labels}})
+        namespace = kubernetes().get(NAMESPACES, "", team.namespace)
+        namespaces.set_pod_security(namespace, grants.pod_security_level)
         grants.save()
         granted = given.model_dump(by_alias=True, exclude_defaults=True)
         details += [name if v is True else f"{name}: {', '.join(v)}" for name, v in granted.items()]
     return given
-
-
-def is_ours(team: Team) -> bool:
-    """Whether we made its namespace. An adopted one keeps the Pod Security level that it has."""
-    labels = kubernetes().get(NAMESPACES, "", team.namespace)["metadata"].get("labels", {})
-    return namespaces.OURS.items() <= labels.items()
 
 
 def enforced_level(team: Team) -> str:

@@ -130,11 +130,13 @@ def create(actor: User, team: Team, given: SecretInput) -> TeamSecret:
             raise Clash(taken, field="name") from None
         facts = {"kind": given.kind, "keys": list(data), "uid": uid, "created_by": actor}
         # A row may be left from a Secret that was deleted with kubectl.
-        return team.secrets.update_or_create(name=given.name, defaults=facts)[0]
+        return TeamSecret.objects.update_or_create(
+            facts, namespace=team.namespace, name=given.name
+        )[0]
 
 
 def delete(actor: User, team: Team, name: str) -> None:
-    secret = get_object_or_404(team.secrets, name=name)
+    secret = get_object_or_404(TeamSecret.of(team.namespace), name=name)
     with audit.recording(actor, "secret.delete", name, namespace=team.namespace):
         if not actor.access.may_control(team.namespace, secret.created_by_id):
             raise NotAllowed("Only whoever added a secret, or a team admin, may delete it.")

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from teams.forms import AS_TYPED, ActionForm, NamesField, text
 from teams.guard_rails import grants, secrets
 from teams.guard_rails.grants import GrantsInput
+from teams.models import TeamSecret
 from teams.requests import PageRequest
 from teams.teams import get_team
 
@@ -68,7 +69,7 @@ def secret_list(request: PageRequest, namespace: str) -> HttpResponse:
     if secret := form.attempt(input_type, partial(secrets.create, request.user, team)):
         messages.success(request, f"Added {secret}. The team's jobs can use it now.")
         return redirect("teams:secrets", namespace)
-    rows = team.secrets.select_related("created_by")
+    rows = TeamSecret.of(team.namespace).select_related("created_by")
     context = {"team": team, "form": form, "kinds": secrets.KINDS, "secrets": rows}
     return render(request, "teams/secrets.html", context, status=form.status)
 

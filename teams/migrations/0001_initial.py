@@ -266,6 +266,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("namespace", models.TextField()),
                 ("name", models.TextField()),
                 ("kind", models.TextField()),
                 ("keys", models.JSONField()),
@@ -277,14 +278,6 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "team",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="secrets",
-                        to="teams.team",
                     ),
                 ),
             ],
@@ -355,6 +348,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="teamsecret",
-            constraint=models.UniqueConstraint(fields=("team", "name"), name="one_secret_per_name"),
+            constraint=models.UniqueConstraint(
+                fields=("namespace", "name"), name="one_secret_per_name"
+            ),
         ),
     ]

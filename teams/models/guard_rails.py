@@ -34,9 +34,9 @@ class Grants(models.Model):
 
 
 class TeamSecret(models.Model):
-    """That a Secret is the team's. Its values are only in Kubernetes."""
+    """That a Secret is for its namespace's team. Like the Secret, it outlasts that team."""
 
-    team = models.ForeignKey(Team, models.CASCADE, related_name="secrets")
+    namespace = models.TextField()
     name = models.TextField()
     kind = models.TextField()
     keys = models.JSONField()
@@ -46,7 +46,13 @@ class TeamSecret(models.Model):
 
     class Meta:
         ordering = ["name"]
-        constraints = [models.UniqueConstraint(fields=["team", "name"], name="one_secret_per_name")]
+        constraints = [
+            models.UniqueConstraint(fields=["namespace", "name"], name="one_secret_per_name")
+        ]
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def of(cls, namespace: str) -> models.QuerySet["TeamSecret"]:
+        return cls.objects.filter(namespace=namespace)

@@ -19,7 +19,7 @@ from models_registry.models import RegisteredModel
 from teams import sign_in, tokens
 from teams.access import Role
 from teams.inputs import TokenInput
-from teams.models import Team, User
+from teams.models import Team, TeamSecret, User
 from tests.support.objects import batch_job
 from tests.support.people import unique
 
@@ -346,7 +346,7 @@ class Props:
     @cached_property
     def secret(self):
         facts = {"kind": "token", "keys": [], "uid": "gone", "created_by": self.team.member.user}
-        return self.team.row.secrets.create(name=unique(), **facts)
+        return TeamSecret.objects.create(namespace=self.team.namespace, name=unique(), **facts)
 
     @cached_property
     def token(self):

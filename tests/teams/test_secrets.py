@@ -4,8 +4,10 @@ from base64 import b64decode
 from django.conf import settings
 from playwright.sync_api import expect
 
+from cluster.resources import NAMESPACES
 from teams.guard_rails.secrets import SECRETS
 from tests.support.objects import names_in
+from tests.support.people import unique
 
 
 def add(who, team, **secret):
@@ -60,3 +62,17 @@ def test_a_secret_is_deleted_by_whoever_added_it_or_an_admin(team, kube):
     assert team.teammate.api.delete(path).status_code == 403
     assert team.member.api.delete(path).status_code == 204
     assert names_in(kube, SECRETS, team.namespace) == []
+
+
+def test_a_team_that_adopts_a_namespace_gets_its_secrets_but_not_its_grants(team, kube):
+    api, name = team.admin.api, f"made-{unique()}"
+    api.post("teams/", json={"name": name})
+    api.post(f"teams/{name}/secrets/", json={"name": "kept", "key": "A", "value": "b"})
+    api.put(f"teams/{name}/grants/", json={"privileged": True}).raise_for_status()
+
+    api.delete(f"teams/{name}/").raise_for_status()
+    api.post("teams/", json={"name": name}).raise_for_status()
+
+    labels = kube.get(NAMESPACES, "", name)["metadata"]["labels"]
+    assert labels["pod-security.kubernetes.io/enforce"] == "baseline"
+    assert api.delete(f"teams/{name}/secrets/kept/").status_code == 204

@@ -47,7 +47,8 @@ def test_the_stories_of_kubeflows_operators(name):
     ("name", "status", "meaning"),
     [
         ("job", {"active": 2}, "RUNNING"),
-        ("job", {"failed": 1}, "RESTARTING"),
+        ("job", {"failed": 1, "active": 2}, "RESTARTING"),
+        ("job", {"failed": 1, "active": 2, "succeeded": 1}, "RUNNING"),
         ("job", conditions("FailureTarget"), "FAILED"),
         ("job", conditions("SuccessCriteriaMet Complete"), "SUCCEEDED"),
         ("job", conditions("Suspended"), "SUSPENDED"),
