@@ -64,12 +64,20 @@ class Kubernetes:
         return self.json("POST", path, query={"fieldValidation": "Strict"}, body=manifest)
 
     def patch(
-        self, resource: Resource, namespace: str, name: str, changes: JsonObject, part: str = ""
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        changes: JsonObject,
+        part: str = "",
+        *,
+        dry_run: bool = False,
     ) -> JsonObject:
         """Merges `changes` into the object, or into a subresource such as its status."""
         path = resource.path(namespace, name, part)
         headers = {"Content-Type": "application/merge-patch+json"}
-        return self.json("PATCH", path, body=changes, headers=headers)
+        query = {"dryRun": "All", "fieldValidation": "Strict"} if dry_run else {}
+        return self.json("PATCH", path, query=query, body=changes, headers=headers)
 
     def delete(self, resource: Resource, namespace: str, name: str, *, uid: str) -> None:
         """Deletes this very object and what it owns, never a later one of the same name."""

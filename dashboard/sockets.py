@@ -9,6 +9,7 @@ from django.urls import re_path
 
 import jobs.admission.views
 import jobs.schedules.panels
+import jobs.serving.panels
 import jobs.sockets
 import models_registry.panels
 import nodes.sockets
@@ -42,6 +43,7 @@ routes = [
     OverviewConsumer.at("ws/overview/"),
     *jobs.sockets.routes,
     *jobs.schedules.panels.routes,
+    *jobs.serving.panels.routes,
     *models_registry.panels.routes,
     *nodes.sockets.routes,
     *jobs.admission.views.sockets,

@@ -6,6 +6,7 @@ import jobs.admission.views
 import jobs.api
 import jobs.presets.api
 import jobs.schedules.api
+import jobs.serving.api
 import jobs.usage.api
 import jobs.usage.views
 import models_registry.mlflow.endpoint
@@ -18,6 +19,7 @@ api = [
     *jobs.api.urlpatterns,
     *jobs.presets.api.urlpatterns,
     *jobs.schedules.api.urlpatterns,
+    *jobs.serving.api.urlpatterns,
     *nodes.api.urlpatterns,
     *jobs.admission.views.api,
     *jobs.usage.api.urlpatterns,
@@ -28,6 +30,7 @@ urlpatterns = [
     path("", views.overview, name="overview"),
     path("jobs/", include("jobs.urls")),
     path("", include("jobs.presets.views")),
+    path("services/", include("jobs.serving.views")),
     path("schedules/", include("jobs.schedules.views")),
     path("models/", include("models_registry.views")),
     path("nodes/", include("nodes.urls")),

@@ -14,6 +14,7 @@ from jobs import launch, progress
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Intent, Job
+from jobs.signals import about_to_remove
 from teams import audit
 from teams.models import User
 
@@ -65,6 +66,7 @@ def _take_down(job: Job, user: User) -> Job:
         if job.uid is None:
             job.stopped_by, job.stopped_at = user.username, timezone.now()
             return job
+    about_to_remove.send(Job, job=job)
     save_shutdown(job, save_logs(job))
     # The watcher may see the object go before we are back, and should then know why.
     row = Job.objects.filter(pk=job.pk)

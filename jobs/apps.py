@@ -11,11 +11,14 @@ class JobsConfig(AppConfig):
         from jobs.admission.kueue import WorkloadMirror
         from jobs.kinds import BY_RESOURCE, gang, trainer
         from jobs.kinds.scaling import OrderScaler
+        from jobs.kinds.serving import istio
         from jobs.lifecycle.orders import OrderMirror
         from jobs.logs import evictions, turns  # noqa: F401 - they follow drains and pods
         from jobs.mirror import JobMirror, PartMirror
         from jobs.presets import models  # noqa: F401 - so that Django finds them
         from jobs.schedules.crons import CronMirror
+        from jobs.serving import models as revisions  # noqa: F401
+        from jobs.serving.traffic import FrontMirror, RouteMirror
         from jobs.suggestions import CLAIMS
         from jobs.tensorboard import panels  # noqa: F401 - it follows pods
         from jobs.usage import intervals  # noqa: F401 - it follows pods
@@ -32,6 +35,9 @@ class JobsConfig(AppConfig):
             register(TermsMirror(resource))
         register(WorkloadMirror())
         register(CronMirror())
+        register(FrontMirror())
+        for versions in (istio.VIRTUAL_SERVICES, istio.DESTINATION_RULES, istio.GATEWAYS):
+            register(RouteMirror(*versions))
         pod_groups = (gang.VOLCANO_GROUPS, gang.COSCHEDULING_GROUPS)
         for resource in (CLAIMS, trainer.CLUSTER_RUNTIMES, trainer.RUNTIMES, *pod_groups):
             register(ObjectMirror(resource))

@@ -18,6 +18,7 @@ from cluster.errors import NotFound
 from cluster.gateway import kubernetes
 from cluster.resources import NAMESPACES, PODS, Resource
 from jobs.kinds.batch import JOBS
+from jobs.kinds.tensorboard import DEPLOYMENTS
 from teams.access import Role
 from teams.models import Team, User
 from tests.support.people import Person, unique
@@ -121,7 +122,7 @@ def make_team(kube, person):
     yield make
     at_once = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
     for namespace in namespaces:  # so that the next test finds the GPUs free
-        for resource in (JOBS, PODS):
+        for resource in (JOBS, DEPLOYMENTS, PODS):
             kube.json("DELETE", resource.path(namespace), body=at_once)
 
 

@@ -1,6 +1,6 @@
 """The one gate. It locks a namespace, decides, and commits before anything is created."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -14,7 +14,7 @@ from jobs.admission import changes
 from jobs.admission.demand import demand_of
 from jobs.admission.ledger import Ledger
 from jobs.admission.line import Fate, Line, Outlook, outlook_of, waiting_in
-from jobs.admission.models import Demand, Gate, Reservation
+from jobs.admission.models import Demand, Gate, Reservation, Wish
 from jobs.kinds.base import Manifest
 from jobs.models import Intent, Job
 from jobs.status import Status
@@ -56,23 +56,29 @@ def admit(job: Job, manifest: Manifest) -> None:
         _reserve(job, demand_of(manifest), job.intent_at)
 
 
+def check_room(job: Job, demand: Demand) -> None:
+    """Refuses unless the job could hold this now, instead of what it holds."""
+    outlook = outlook_of(Ledger(job.namespace), job.owner, demand, job.pk)
+    if outlook.fate != Fate.STARTS and not job.report.queue:
+        raise Clash(f"There is no quota for that now. {outlook.why}")
+
+
 @contextmanager
-def readmitted(job: Job, manifest: Manifest) -> Iterator[None]:
+def readmitted(job: Job, manifest: Manifest, surge: Sequence[Wish] = ()) -> Iterator[None]:
     """Lets a job hold what `manifest` asks for, or refuses. Change its object inside the block.
 
     This is for resuming, scaling and updating, which do not wait in line and never pass it.
+    `surge` is held as well, until the reservation starts to follow the job's report.
     """
     if job.report.queue:
         yield
         return
-    demand = demand_of(manifest)
+    demand = Demand([*demand_of(manifest).wishes, *surge])
     with locked(job.namespace):
         before = Reservation.objects.filter(job=job).first()
         if before and not before.granted_at:
             raise Clash("This job still waits for quota. Stop it, and submit the changed one.")
-        outlook = outlook_of(Ledger(job.namespace), job.owner, demand, job.pk)
-        if outlook.fate != Fate.STARTS:
-            raise Clash(f"There is no quota for that now. {outlook.why}")
+        check_room(job, demand)
         _reserve(job, demand, timezone.now())
     try:
         yield

@@ -92,9 +92,12 @@ class OptionsForm(forms.Form, Generic[M]):
         try:
             self.options = self.model.model_validate(given)
         except pydantic.ValidationError as error:
-            for name, problems in problems_by_field(error, self.fields).items():
-                if name not in self.errors:
-                    self.add_error(name if name in self.fields else None, ValidationError(problems))
+            self.complain(error)
+
+    def complain(self, error: pydantic.ValidationError) -> None:
+        for name, problems in problems_by_field(error, self.fields).items():
+            if name not in self.errors:
+                self.add_error(name if name in self.fields else None, ValidationError(problems))
 
     def refuse(self, refusal: Refusal) -> None:
         """A refusal of a whole group goes to the first of its fields that was changed."""

@@ -14,6 +14,7 @@ from jobs.kinds.values import SHORTEST_NAME_LIMIT
 from jobs.manifests import as_seen_by
 from jobs.models import Job
 from jobs.policy.masking import has_mask
+from jobs.serving.copies import as_next_version
 from teams.models import User
 
 
@@ -28,7 +29,8 @@ class HiddenValues(Refusal):
 def source_for(job: Job, user: User) -> JsonObject:
     """A spec as `drafts.restore` takes it, under a free name. Secrets of others are masked."""
     source = job.definition.spec or _from_cluster(job)
-    return as_seen_by(user, job, source) | {"name": free_name(job.namespace, job.name)}
+    copy = as_seen_by(user, job, source) | {"name": free_name(job.namespace, job.name)}
+    return as_next_version(job, copy) if job.service else copy
 
 
 def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
@@ -41,7 +43,7 @@ def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
         try:
             return submit.submit(drafts.restore(source), user)
         except submit.NameTaken:  # by a rerun at the same moment
-            if changes.keys() & {"name", "namespace"}:
+            if changes.keys() & {"name", "namespace", "version", "manifests"}:
                 raise
 
 

@@ -10,6 +10,7 @@ from jobs.kinds.base import Site
 from jobs.lifecycle import objects
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Job
+from jobs.signals import about_to_suspend
 from jobs.status import Status
 from teams.models import User
 from teams.quotas.actions import WORKLOADS
@@ -26,6 +27,7 @@ def suspend(job: Job, user: User) -> None:
     """Its reservation is released when the job reports that it is suspended."""
     with controlling(job, user, "job.suspend"):
         resource, body = objects.fetch(job)
+        about_to_suspend.send(Job, job=job)
         if workloads := _workloads(job):
             save_shutdown(job, save_logs(job))
             _activate(job, workloads, active=False)

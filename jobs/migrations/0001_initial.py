@@ -348,6 +348,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Revision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("changed", models.JSONField(help_text="The names of the settings.")),
+                (
+                    "before",
+                    models.JSONField(help_text="The object's spec, labels and annotations."),
+                ),
+                ("after", models.JSONField()),
+                ("is_rollback", models.BooleanField(default=False)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="revisions",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Schedule",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),

@@ -69,6 +69,14 @@ def withhold(template: JsonObject, *, needs_token: bool = False) -> None:
             container.setdefault("env", []).append({"name": VISIBLE_DEVICES, "value": "void"})
 
 
+def reconsider_cards(template: JsonObject) -> None:
+    """For a pod whose requests have changed since `withhold`."""
+    for container in template.get("spec", {}).get("containers", []):
+        if (hidden := {"name": VISIBLE_DEVICES, "value": "void"}) in container.get("env", []):
+            container["env"].remove(hidden)
+    withhold(template, needs_token=True)
+
+
 def _fields(node: Any) -> Iterator[tuple[JsonObject, str, Any]]:
     """Every field at any depth, so that no kind has a corner where the rules do not look.
 

@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 
 import sandbox.fleet
 from dashboard import sockets
+from jobs.models import Job
 from jobs.presets.models import AcceleratorProfile, Preset, Template
 from jobs.schedules.models import Schedule
 from models_registry import actions
@@ -22,6 +23,8 @@ from teams.inputs import TokenInput
 from teams.models import Team, TeamSecret, User
 from tests.support.objects import batch_job
 from tests.support.people import unique
+from tests.support.quotas import NOWHERE
+from tests.support.waiting import eventually
 
 # The member owns the job and the token, and `lead` is the team's admin. `in` is a redirect to the
 # sign-in page. A socket that opens answers 101. The last word names a body in `Props`.
@@ -180,6 +183,27 @@ GET    /api/v1/accelerator-profiles/                          401 403 403 403 40
 POST   /api/v1/accelerator-profiles/                          401 403 403 403 403 400 profile
 DELETE /api/v1/accelerator-profiles/<int:profile_id>/         401 403 403 403 403 204
 
+GET    /services/                                             in  200 200 200 200 200
+GET    /services/new/                                         in  200 200 200 200 200
+GET    /services/vllm/                                        in  200 200 200 200 200
+GET    /services/<uuid:version_id>/update/                    in  404 403 200 200 200
+POST   /services/<uuid:version_id>/update/                    in  404 403 400 400 400
+POST   /services/<uuid:version_id>/roll-back/                 in  404 403 302 302 302
+GET    /services/<uuid:version_id>/scale-to-zero/             in  404 403 200 200 200
+POST   /services/<uuid:version_id>/scale-to-zero/             in  404 403 302 302 302
+POST   /services/<uuid:version_id>/scale-back/                in  404 403 302 302 302
+GET    /services/<slug:namespace>/<str:service>/              in  404 200 200 200 200
+GET    /services/<slug:namespace>/<str:service>/traffic/      in  404 403 200 200 200
+POST   /services/<slug:namespace>/<str:service>/traffic/      in  404 403 400 400 400
+GET    /api/v1/services/                                      401 200 200 200 200 200
+GET    /api/v1/services/<slug:namespace>/<str:service>/       401 404 200 200 200 200
+PUT    /api/v1/services/<slug:namespace>/<str:service>/traffic/ 401 404 403 409 409 409 weights
+GET    /api/v1/jobs/<uuid:version_id>/settings/               401 404 200 200 200 200
+PATCH  /api/v1/jobs/<uuid:version_id>/settings/               401 404 403 400 400 400
+POST   /api/v1/jobs/<uuid:version_id>/roll-back/              401 404 403 409 409 409
+WS     /ws/services/                                          403 101 101 101 101 101
+WS     /ws/services/<slug:namespace>/<str:service>/           403 403 101 101 101 101
+
 GET    /schedules/                                            in  200 200 200 200 200
 POST   /schedules/foretell/                                   in  200 200 200 200 200
 GET    /schedules/time-zones/                                 in  200 200 200 200 200
@@ -270,6 +294,8 @@ class Props:
             "<int:user_id>": lambda: self.colleague.pk,
             "<slug:namespace>": lambda: self.team.namespace,
             "<str:name>": lambda: NODE,
+            "<str:service>": lambda: self.served.service,
+            "<uuid:version_id>": lambda: self.served.pk,
             "<str:secret>": lambda: self.secret.name,
             "<str:token>": lambda: sign_in.one_time_path(self.colleague).split("/")[-2],
             "<str:username>": lambda: self.colleague.username,
@@ -302,6 +328,7 @@ class Props:
             "source": lambda: {"source": "s3://models/a"},
             "text": lambda: {"text": "not a matrix"},
             "token": lambda: {"name": "walk", "days": 1},
+            "weights": lambda: {"weights": {"v1": 100}},
             "user": lambda: {"username": unique()},
         }[name]()
 
@@ -342,6 +369,13 @@ class Props:
         return Schedule.objects.create(
             namespace=self.team.namespace, owner=self.team.member.user, **facts
         )
+
+    @cached_property
+    def served(self):
+        found = Job.objects.filter(namespace=self.team.namespace, service="walk")
+        if not found.exists():
+            self.team.submit(type="custom-serving", name="walk", restApiPort=80, **NOWHERE)
+        return eventually(found.exclude(definition__latest="").first)
 
     @cached_property
     def secret(self):

@@ -29,6 +29,12 @@ AMOUNTS = {
     "cpu": "cpu",
     "memory": "memory",
 }
+VARIABLE_OF = {
+    "modelName": "MODEL_NAME",
+    "modelVersion": "MODEL_VERSION",
+    "modelPath": "MODEL_PATH",
+    "storageUri": "STORAGE_URI",
+}
 
 S = TypeVar("S", bound=ServiceSpec)
 Knobs = dict[str, Knob]
@@ -110,7 +116,12 @@ class ServingKind(FormKind[S], Generic[S]):
         return copy
 
     def settings(self, body: JsonObject) -> JsonObject:
-        return {name: knob.get() for name, knob in self.knobs(deepcopy(body)).items()}
+        found = {name: knob.get() for name, knob in self.knobs(deepcopy(body)).items()}
+        variables = found.get("envs", {})
+        for name, variable in VARIABLE_OF.items():  # so that no value has two fields
+            if variable in variables and variables[variable] == found.get(name):
+                del variables[variable]
+        return found
 
     def edited(self, body: JsonObject, changes: JsonObject) -> JsonObject:
         after = deepcopy(body)
@@ -127,6 +138,11 @@ class ServingKind(FormKind[S], Generic[S]):
         check_shares(settings)
         self.check(settings)
         return after
+
+    def as_options(self, settings: JsonObject) -> JsonObject:
+        """In the words of its spec."""
+        known = {info.alias for info in self.spec_type.model_fields.values()}
+        return {name: value for name, value in settings.items() if name in known}
 
     def check(self, settings: JsonObject) -> None:
         """Refuses settings that do not go together."""
@@ -188,9 +204,12 @@ def mark_knobs(holders: Sequence[JsonObject], containers: Sequence[JsonObject]) 
         part: Together([knobs.Marks(each, "metadata", part) for each in holders])
         for part in ("labels", "annotations")
     }
-    for label, variable in (("modelName", "MODEL_NAME"), ("modelVersion", "MODEL_VERSION")):
+    for label in ("modelName", "modelVersion"):
         labels = [At(each, "metadata", "labels", label) for each in holders]
-        found[label] = Together([*labels, *(knobs.Variable(c, variable) for c in containers)])
+        variables = (knobs.Variable(each, VARIABLE_OF[label]) for each in containers)
+        # One that differs from the label is the user's own.
+        following = [each for each in variables if each.get() in (None, labels[0].get())]
+        found[label] = Together([*labels, *following])
     return found
 
 

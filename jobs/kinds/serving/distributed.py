@@ -8,7 +8,7 @@ import msgspec
 from cluster.objects import Condition, Shape
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, inference, values
-from jobs.kinds.base import Manifest, Member, PodSet, Site
+from jobs.kinds.base import Manifest, Member, PodSet, Site, compact
 from jobs.kinds.mpi import STATEFUL_SETS
 from jobs.kinds.options import GpuCount, PodCount
 from jobs.kinds.pods import Expanding, PodField
@@ -26,6 +26,8 @@ LEADER_WORKER_SETS = Resource(
 )
 PREFIX = "leaderworkerset.sigs.k8s.io"
 GROUP_INDEX, WORKER_INDEX = f"{PREFIX}/group-index", f"{PREFIX}/worker-index"
+# Settings of the leader, and what the workers' own are called
+BY_ROLE = {name: f"worker{name[0].upper()}{name[1:]}" for name in ("command", *base.AMOUNTS)}
 
 VARIABLES = {
     "MASTER_ADDR": Expanding("$(LWS_LEADER_ADDRESS)"),
@@ -199,13 +201,12 @@ class Distributed(ServingKind[DistributedSpec]):
             base.pod_knobs(each["spec"], container)
             for each, container in zip(templates, containers, strict=True)
         )
-        own = ("command", *base.AMOUNTS)
         found: Knobs = {
-            name: knob if name in own else Together([knob, worker[name]])
+            name: knob if name in BY_ROLE else Together([knob, worker[name]])
             for name, knob in leader.items()
         }
         if templates[0] is not templates[1]:
-            found |= {f"worker{name[0].upper()}{name[1:]}": worker[name] for name in own}
+            found |= {theirs: worker[name] for name, theirs in BY_ROLE.items()}
         for name, container in zip(("gpuCount", "workerGpuCount"), containers, strict=True):
             if name in found and Variable(container, "GPU_COUNT").get():
                 found[name] = Together([found[name], _GpuCount(container, "GPU_COUNT")])
@@ -217,3 +218,9 @@ class Distributed(ServingKind[DistributedSpec]):
             "replicas": self.replicas_knob(body),
             "workers": _Workers(body["spec"], "leaderWorkerTemplate", "size"),
         }
+
+    def as_options(self, settings: JsonObject) -> JsonObject:
+        leader = {name: settings[name] for name in BY_ROLE if name in settings}
+        worker = {name: settings[theirs] for name, theirs in BY_ROLE.items() if theirs in settings}
+        rest = {name: value for name, value in settings.items() if name not in BY_ROLE}
+        return super().as_options(rest) | compact({"leader": leader, "worker": worker})

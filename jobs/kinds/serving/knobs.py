@@ -112,7 +112,8 @@ class Amount(Knob):
     resource: str
 
     def get(self) -> Any:
-        return self._where_set().get()
+        amount = self._where_set().get()
+        return int(amount) if "/" in self.resource and str(amount).isdecimal() else amount
 
     def set(self, value: Any) -> None:
         self._where_set().set(str(value) if value else None)

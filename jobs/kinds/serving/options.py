@@ -34,9 +34,9 @@ def _portion(value: Any) -> Any:
     return f"{int(found[1])}{found[2]}"
 
 
-def portion_of(text: str | None) -> int | str | None:
+def portion_of(value: int | str | None) -> int | str | None:
     """As Kubernetes wants it."""
-    return int(text) if text and text.isdecimal() else text
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
 StorageUri = Annotated[values.Word, AfterValidator(_stored)]

@@ -15,6 +15,13 @@ WORKERS = "Workers"
 
 # These say how many instances there are and how they are replaced, which a rollback leaves alone.
 SIZE = ("replicas", "minReplicas", "maxReplicas", "maxSurge", "maxUnavailable")
+WITHOUT_ROLLOUT = (
+    "replicas",
+    "maxSurge",
+    "maxUnavailable",
+    "canaryTrafficPercent",
+    "canaryPercent",
+)
 
 Word = values.Word | None
 Count = values.Count | None
