@@ -30,7 +30,9 @@ def glance(
         case Status.STOPPED:
             by_whom = f"Stopped by {job.stopped_by}." if job.stopped_by else ""
             return Diagnosis("stopped", by_whom or "Deleted from the cluster before it finished.")
-        case Status.QUEUING | Status.SUSPENDED if report.status == Status.SUSPENDED:
+        case Status.QUEUING | Status.SUSPENDED if (
+            report.status == Status.SUSPENDED and not job.service
+        ):
             return _by_kueue(report.queue, workload)
         case Status.QUEUING:
             advice = "It starts by itself when its turn comes. The team's page shows the line."

@@ -33,6 +33,7 @@ from teams.access import topics_for
 from teams.models import User
 
 TOPIC = "routes"
+ANSWERING = (Status.RUNNING, Status.RESTARTING)
 
 
 def _without_sign(weight: Any) -> Any:
@@ -220,7 +221,7 @@ def _hand_over(job: Job, **_: Any) -> None:
         return
     weights = istio.weights_in(shared.routing) if shared.routing else {}
     if serving_of(job).version in weights and all(_are_ours(shared)[1:]):
-        running = [version for version, each in others.items() if each.status == Status.RUNNING]
+        running = [version for version, each in others.items() if each.status in ANSWERING]
         left = {version: share for version, share in weights.items() if share and version in others}
         heirs = left or dict.fromkeys(running or others, 1)
         _write(job.namespace, job.service, shared, _shared_out(heirs), {})
@@ -229,5 +230,5 @@ def _hand_over(job: Job, **_: Any) -> None:
 @receiver(about_to_suspend)
 def _check_is_idle(job: Job, **_: Any) -> None:
     share = job.service and last_seen(job.namespace, job.service).get(serving_of(job).version)
-    if share and any(each.status == Status.RUNNING for each in _siblings(job).values()):
+    if share and any(each.status in ANSWERING for each in _siblings(job).values()):
         raise Clash(f"It gets {share}% of the requests. Give them to another version first.")

@@ -105,7 +105,10 @@ class ServingKind(FormKind[S], Generic[S]):
         return _remembered(body) if now.get() == 0 else now
 
     def suspension(self, body: JsonObject, site: Site, *, suspended: bool) -> Change:
-        after, count = deepcopy(body), self.instances(body)
+        try:
+            after, count = deepcopy(body), self.instances(body)
+        except (LookupError, TypeError, ValueError) as error:
+            raise Clash("Its object is malformed.") from error
         self.replicas_at(after).set(0 if suspended else count)
         _remembered(after).set(count if suspended else None)
         return patch_between(body, after)

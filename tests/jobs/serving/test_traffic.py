@@ -5,7 +5,7 @@ from jobs.kinds.serving import istio
 from jobs.kinds.serving.istio import DESTINATION_RULES, GATEWAYS, VIRTUAL_SERVICES
 from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.objects import names_in
-from tests.support.quotas import attempt
+from tests.support.quotas import UNTIL_STOPPED, attempt
 from tests.support.services import serve, service
 from tests.support.waiting import eventually
 
@@ -54,6 +54,16 @@ def test_a_deleted_version_leaves_its_share_to_the_others_and_the_last_takes_the
 
     team.member.api.delete(f"jobs/{v3['id']}/").raise_for_status()
     assert not any(names_in(kube, each, team.namespace) for each in (SERVICES, RULES, ROUTINGS))
+
+
+def test_a_version_that_gets_requests_is_not_scaled_to_zero_beside_one_that_runs(team):
+    running = serve(team, version="v1", command=UNTIL_STOPPED, nodeSelectors={})
+    other = serve(team, version="v2")
+    split(team.member, team, v1=80, v2=20).raise_for_status()
+    team.member.wait_for(running, status="RUNNING")
+    eventually(lambda: service(team.member, team.namespace)["weights"])
+
+    assert "It gets 20%" in team.member.api.post(f"jobs/{other['id']}/suspend/").json()["detail"]
 
 
 def test_a_bad_split_names_its_cause_and_changes_nothing(team, kube):
