@@ -20,9 +20,12 @@ def discover() -> None:
         except NotFound:
             return set()
 
-    cluster.read("GET", "/version")  # so that an outage costs one timeout, not one per resource
+    groups = {"", *(group["name"] for group in cluster.json("GET", "/apis")["groups"])}
     known = dict(Source.objects.values_list("name", "version"))
     for name, mirror in registry.items():
+        # The index spares asking after what is absent. It may lag, so it takes nothing away.
+        if known.get(name) == "" and mirror.resources[0].group not in groups:
+            continue
         try:
             served = (r.version for r in mirror.resources if r.plural in plurals_under(r.root))
             version = next(served, "")
