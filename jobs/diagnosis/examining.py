@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from cluster.models import Pod
 from cluster.scheduling import NodeRules
+from core.db import upsert
 from core.errors import Refusal
 from jobs import drafts, progress
 from jobs.diagnosis import failure, glance, waiting
@@ -155,16 +156,14 @@ def _with_xids(found: Diagnosis, now: fleet.Fleet) -> Diagnosis:
 def _store(findings: Findings) -> None:
     """A finding whose job has moved on meanwhile is dropped."""
     with transaction.atomic():
-        changed, jobs = [], Job.objects.select_for_update().filter(pk__in=findings).order_by("pk")
-        for job in jobs:
-            found, again = findings[job.pk]
-            before = job.diagnosis
-            if found.basis == before.basis:
-                glance.adopt(job, replace(found, remark=before.remark, is_provisional=False))
-                job.examine_at = again
-                job.save(update_fields=["diagnosis", "reason", "failed_on", "examine_at"])
-            if job.diagnosis != before:
-                changed.append(job)
-            if before.is_provisional and not job.diagnosis.is_provisional:
+        jobs = Job.objects.select_for_update().filter(pk__in=findings).order_by("pk")
+        current = [job for job in jobs if job.diagnosis.basis == findings[job.pk][0].basis]
+        before = {job.pk: job.diagnosis for job in current}
+        for job in current:
+            found, job.examine_at = findings[job.pk]
+            glance.adopt(job, replace(found, remark=job.diagnosis.remark, is_provisional=False))
+        upsert(Job, current, ["diagnosis", "reason", "failed_on", "examine_at"])
+        progress.announce([job for job in current if job.diagnosis != before[job.pk]])
+        for job in current:
+            if before[job.pk].is_provisional:
                 diagnosed.send(Job, job=job)
-        progress.announce(changed)

@@ -13,6 +13,7 @@ from jobs.diagnosis.answer import Diagnosis, one_line, sentence
 from jobs.diagnosis.reading import MATCHED_CHARACTERS, Clue, Line, clue_in, excerpt, rule_in
 from jobs.diagnosis.rules import PYTHON, RULES, UNKNOWN, Rule
 from jobs.models import Job
+from jobs.status import Status
 
 SAME_INCIDENT = timedelta(hours=1)  # NCCL's longest default timeout is half of it
 RECOVERED_AFTER = timedelta(minutes=10)  # when the kubelet forgets its back-off too
@@ -190,7 +191,8 @@ def _summary(job: Job, culprit: Suspect, deed: str) -> str:
     where = f" on {pod.node_name}" if pod.node_name else ""
     if job.is_finished:
         return f"{who} failed first{where}: {it} {deed}" if who else f"I{it[1:]} {deed}"
-    state = "keeps crashing" if _is_alive(pod) else "is dead"
+    state = "failed and will be retried" if job.status == Status.RESTARTING else "is dead"
+    state = "keeps crashing" if _is_alive(pod) else state
     holding = job.allocated_gpus
     held = f", and the job still holds {holding} GPU{'s' * (holding > 1)}" if holding else ""
     return f"{who or 'It'} {state}{held}: {it} {deed}"

@@ -35,7 +35,7 @@ def glance(
         ):
             return _by_kueue(report.queue, workload)
         case Status.QUEUING:
-            advice = "It starts by itself when its turn comes. The team's page shows the line."
+            advice = "The team's page shows its quota, who holds it, and the line."
             return Diagnosis("quota", report.reason, advice)
         case Status.FAILED:
             return _of_failure(job, pods)

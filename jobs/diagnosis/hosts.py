@@ -34,7 +34,7 @@ def failing_nodes(only: str = "") -> dict[str, str]:
         if Job.objects.filter(pk__in=there, finished_at__gt=since).count() < len(own):
             flagged[node] = (
                 f"{len(own)} jobs of {people} different owners failed first on {node} in the last "
-                "day, for no fault that their logs pin on them. The node may be at fault."
+                "day, for causes that may lie with the node."
             )
     return flagged
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import islice
+from typing import NamedTuple
 
 from cluster.models import Source
 from cluster.resources import NODES, PODS, JsonObject
@@ -15,6 +16,7 @@ from jobs.admission.line import Fate, outlook_of
 from jobs.fit import alternatives
 from jobs.fit.doubts import Doubt, claims_of, doubts_about, is_on_every_node
 from jobs.fit.shortage import shortage_of
+from jobs.importing.spec import well_formed
 from jobs.kinds.base import Manifest
 from jobs.kinds.spec import JobSpec
 from jobs.submit import Plan
@@ -53,11 +55,11 @@ class Fit(Reply):
 def fit_of(spec: JobSpec, user: User, plan: Plan) -> Fit:
     if plan.draft.missing:
         return Fit(Prospect.NEVER, "Its operator is not installed.", "operator")
-    ledger, main = Ledger(spec.namespace), plan.draft.manifests[0]
+    ledger = Ledger(spec.namespace)
     sources = Source.objects.filter(name__in=[NODES.name, PODS.name])
     rooms = fleet.current().rooms
     if rooms and sum(source.is_current for source in sources) == 2:
-        fit = judge(main, ledger, rooms)
+        fit = _by_the_nodes(plan, ledger, rooms)
     else:
         rooms, fit = [], _unsure("GPUDeck has no current view of the nodes and their pods.")
     if plan.outlook.fate == Fate.WAITS and fit.verdict != Prospect.NEVER:
@@ -70,8 +72,18 @@ def fit_of(spec: JobSpec, user: User, plan: Plan) -> Fit:
     return fit
 
 
-def judge(main: Manifest, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
-    """By the nodes alone."""
+class Needs(NamedTuple):
+    demands: list[Demand]
+    doubts: list[Doubt]
+    missing_claims: list[str]
+
+    def surely_fit(self, rooms: Sequence[Room]) -> bool:
+        if self.doubts or place(self.demands, rooms).stuck:
+            return False
+        return fits_in_any_order(self.demands, rooms)
+
+
+def _needs_of(main: Manifest, ledger: Ledger) -> Needs:
     kind, wished = kinds.BY_RESOURCE[main.resource.name], demand_of(main)
     templates = [each.template for each in kind.pod_sets(main.body) if each.replicas]
     wishes = [wish for wish in wished.wishes if wish.count > 0]
@@ -80,14 +92,23 @@ def judge(main: Manifest, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
         for wish, sized in zip(wishes, ledger.sizer.wanted(wished), strict=True)
     )
     requests = {name: need for demand in demands for name, need in demand.needs.items()}
-    doubts = [doubt for each in templates for doubt in doubts_about(each, requests)]
-    claims = claims_of(templates, ledger.namespace)
-    for name, claim in claims.items():
-        if claim is None and Source.objects.is_current(CLAIMS.name):
-            summary = f"The volume claim “{name}” does not exist."
-            return Fit(Prospect.WAITS, summary, "missing-claim", "Create it, or choose another.")
-        if not (claim and is_on_every_node(claim)):
-            doubts.append(Doubt(f"where the volume “{name}” can be mounted"))
+    with well_formed("manifest"):
+        doubts = [doubt for each in templates for doubt in doubts_about(each, requests)]
+        claims = claims_of(templates, ledger.namespace)
+    doubts += [
+        Doubt(f"where the volume “{name}” can be mounted")
+        for name, claim in claims.items()
+        if not (claim and is_on_every_node(claim))
+    ]
+    return Needs(demands, doubts, [name for name, claim in claims.items() if claim is None])
+
+
+def _by_the_nodes(plan: Plan, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
+    main = plan.draft.manifests[0]
+    demands, doubts, missing_claims = _needs_of(main, ledger)
+    if missing_claims and Source.objects.is_current(CLAIMS.name):
+        summary = f"The volume claim “{missing_claims[0]}” does not exist."
+        return Fit(Prospect.WAITS, summary, "missing-claim", "Create it, or choose another.")
     if not demands:
         return _unsure("Its manifest does not say which pods it will have.")
 
@@ -103,11 +124,9 @@ def judge(main: Manifest, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
     cause, summary, advice, is_lasting = shortage_of(placement, rooms)
     if _admission_may_tolerate(placement.stuck, rooms):
         return _unsure("It fits only if this cluster adds a toleration to pods that ask for GPUs.")
-    if (placed := placement.nodes.total()) and placed >= kind.report(main.body).pods_needed:
-        wanted = sum(demand.pods for demand in demands)
-        if placed < wanted:
-            return _unsure(f"It can run with fewer pods, and {placed:,} of {wanted:,} fit now.")
-    if not is_lasting and ledger.sizer.priority(wished) > 0:
+    if 0 < plan.report.pods_needed <= (placed := placement.nodes.total()) < plan.report.pods:
+        return _unsure(f"It can run with fewer pods, and {placed:,} of them have room now.")
+    if not is_lasting and ledger.sizer.priority(demand_of(main)) > 0:
         return _unsure(f"{summary} Its priority may let it preempt other pods.")
     return Fit(Prospect.NEVER if is_lasting else Prospect.WAITS, summary, cause, advice)
 
@@ -150,7 +169,7 @@ def _alternatives(
             except (Refusal, ValueError):
                 continue
             has_quota = outlook_of(ledger, user, demand_of(main)).fate == Fate.STARTS
-            if has_quota and judge(main, ledger, rooms).verdict == Prospect.STARTS:
+            if has_quota and _needs_of(main, ledger).surely_fit(rooms):
                 found.append(Alternative(summary, changes))
                 break
     return found

@@ -68,6 +68,16 @@ def test_what_is_not_weighed_makes_it_unsure(team):
         assert words in reply.json()["fit"]["summary"]
 
 
+def test_a_rule_of_the_wrong_shape_is_refused_in_words(team):
+    job = batch_job(team.namespace, "new")
+    job["spec"]["template"]["spec"]["topologySpreadConstraints"] = ["zone"]
+
+    reply = team.member.api.post("jobs/import/?dryRun=true", json={"text": json.dumps(job)})
+
+    assert reply.status_code == 400
+    assert "malformed" in reply.text
+
+
 def test_an_alternative_is_applied_with_one_click(team, browse):
     page = browse(team.member, "/jobs/new/?name=wide&image=python:3&command=true&gpuCount=16")
     expect(page.locator("#fit")).to_contain_text("It cannot run")

@@ -10,12 +10,16 @@ from cluster.events import EventMirror
 from cluster.pods import PodMirror
 from cluster.resources import EVENTS, PODS
 from jobs.diagnosis import failure
+from jobs.diagnosis.answer import Diagnosis
 from jobs.diagnosis.examining import Shortages
+from jobs.diagnosis.fixes import fixes_for
 from jobs.diagnosis.glance import glance
 from jobs.diagnosis.reading import Line, clue_in
+from jobs.kinds import parse_spec
 from jobs.kinds.batch import INDEX, JOBS
 from jobs.models import Job
 from jobs.status import PodGroup, Report
+from nodes.fleet import Fleet
 from nodes.placement import Room
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
@@ -172,6 +176,25 @@ def test_a_running_job_with_a_dead_rank_is_flagged_until_the_rank_is_replaced():
         "Rank 1 is dead, and the job still holds 8 GPUs: it crashed in native code."
     )
     assert glance(job, [*pods, rank(1)], {}).summary == ""
+
+
+@pytest.mark.parametrize(
+    ("cause", "options", "changes"),
+    [
+        ("host-memory", {"memory": "1536Mi"}, [{"memory": "3Gi"}]),
+        ("host-memory", {}, []),
+        ("shared-memory", {}, [{"shareMemory": "8Gi"}]),
+        ("deadline", {"activeDeadlineSeconds": 60}, [{"activeDeadlineSeconds": 120}]),
+        ("preempted", {}, [{"retry": 3}]),
+        ("peer-lost", {"envs": {"NCCL_DEBUG": "TRACE"}}, []),
+    ],
+)
+def test_a_rerun_is_offered_only_where_a_setting_would_change(cause, options, changes):
+    spec = {"type": "job", "name": "a", "namespace": "b", "image": "c", "command": "d", **options}
+
+    fixes = fixes_for(Diagnosis(cause), parse_spec(spec), Fleet({}, {}, None))
+
+    assert [fix.changes for fix in fixes] == changes
 
 
 def test_a_gang_that_is_not_admitted_is_told_from_a_lack_of_room():
