@@ -26,13 +26,12 @@ def glance(
     job: Job, pods: list[Pod], warnings: Mapping[str, Event], workload: Workload | None = None
 ) -> Diagnosis:
     report = job.report
+    is_kueues = report.queue or workload
     match job.status:
         case Status.STOPPED:
             by_whom = f"Stopped by {job.stopped_by}." if job.stopped_by else ""
             return Diagnosis("stopped", by_whom or "Deleted from the cluster before it finished.")
-        case Status.QUEUING | Status.SUSPENDED if (
-            report.status == Status.SUSPENDED and not job.service
-        ):
+        case Status.QUEUING | Status.SUSPENDED if report.status == Status.SUSPENDED and is_kueues:
             return _by_kueue(report.queue, workload)
         case Status.QUEUING:
             advice = "The team's page shows its quota, who holds it, and the line."
@@ -40,7 +39,7 @@ def glance(
         case Status.FAILED:
             return _of_failure(job, pods)
         case Status.SUCCEEDED | Status.SUSPENDED:
-            return Diagnosis()
+            return Diagnosis(summary=report.reason)
     if suspects := failure.suspects_of(job, pods):
         basis = f"ailing/{suspects[0].pod.uid}/{job.allocated_gpus}"
         return replace(failure.describe(job, suspects[0]), basis=basis)
@@ -53,8 +52,6 @@ def glance(
 
 
 def _by_kueue(queue: str, workload: Workload | None) -> Diagnosis:
-    if not (queue or workload):
-        return Diagnosis()
     unspoken = f"Waiting for Kueue's verdict{queue and f' in the queue {queue}'}."
     return Diagnosis("kueue", (workload.verdict if workload else "") or unspoken)
 
