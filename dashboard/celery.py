@@ -33,6 +33,9 @@ app.conf.beat_schedule = dict(
         _every(settings.CLUSTER_POLL_SECONDS / 2, "jobs.tasks.diagnose_failures"),
         _every(settings.USAGE_SECONDS, "jobs.tasks.count_usage"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.save_due_logs"),
-        _every(6 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.expire_logs"),
+        _every(6 * settings.CLUSTER_POLL_SECONDS, "jobs.tasks.expire"),
+        _every(settings.USAGE_SECONDS, "jobs.tasks.write_gpu_history"),
+        _every(2 * settings.METRICS_POLL_SECONDS, "jobs.tasks.enforce_idle_policies"),
+        _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.notify"),
     ]
 )

@@ -171,7 +171,11 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": env.str("GPUDECK_LOG_LEVEL", "WARNING")},
-    "loggers": {"django": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "urllib3": {"level": "ERROR"},
+        "apprise": {"propagate": False},  # its messages may quote a destination's URL
+    },
 }
 
 # Who is asking
@@ -220,6 +224,20 @@ if PUBLIC_URL:
         ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https"
         CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+# For links in mail and chat. `gpudeck up` sets the second to where it listens.
+SITE_URL = PUBLIC_URL or env.str("GPUDECK_LOCAL_URL", "http://localhost:8000")
+
+_mail_url = env.str("GPUDECK_EMAIL_URL", "").strip()
+SENDS_MAIL = bool(_mail_url)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("GPUDECK_EMAIL_FROM", "") or f"gpudeck@{urlsplit(SITE_URL).hostname}"
+if SENDS_MAIL:
+    _ports = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+    if (_scheme := urlsplit(_mail_url).scheme) not in _ports or not urlsplit(_mail_url).hostname:
+        raise SystemExit("GPUDECK_EMAIL_URL starts with smtp://, smtp+tls:// or smtp+ssl://.")
+    globals().update(env.email_url_config(_mail_url))
+    EMAIL_PORT = urlsplit(_mail_url).port or _ports[_scheme]
 
 # Ports do not separate cookies, so these names keep clear of other programs on the same host.
 SESSION_COOKIE_NAME = "gpudeck_session"

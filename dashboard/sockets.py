@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.urls import re_path
 
 import jobs.admission.views
+import jobs.notifications.views
 import jobs.schedules.panels
 import jobs.serving.panels
 import jobs.sockets
@@ -47,6 +48,7 @@ routes = [
     *models_registry.panels.routes,
     *nodes.sockets.routes,
     *jobs.admission.views.sockets,
+    *jobs.notifications.views.sockets,
 ]
 
 websocket = AllowedHostsOriginValidator(

@@ -13,13 +13,13 @@ from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 
-from cluster.notices import Notices
 from jobs.kinds import BY_TYPE, WITH_FORMS
 from jobs.kinds.base import Family
 from jobs.status import Status
 from nodes.metrics.charts import RANGES
 from teams.access import Role
 from teams.models import User
+from teams.panels import common_panels
 
 
 def environment(**options: Any) -> jinja2.Environment:
@@ -48,8 +48,7 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
     user = getattr(request, "user", None)  # an early failure comes before the middleware
     if not isinstance(user, User):
         return {}
-    notices = Notices(with_details=user.is_superuser)
-    return {"me": user, "notices": notices, "messages": get_messages(request)}
+    return {"me": user, "messages": get_messages(request), **common_panels(user)}
 
 
 @lru_cache(maxsize=4096)

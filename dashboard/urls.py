@@ -4,11 +4,13 @@ from django.views.decorators.http import require_http_methods
 
 import jobs.admission.views
 import jobs.api
+import jobs.notifications.api
 import jobs.presets.api
 import jobs.schedules.api
 import jobs.serving.api
 import jobs.usage.api
 import jobs.usage.views
+import jobs.waste.views
 import models_registry.mlflow.endpoint
 import nodes.api
 import teams.api
@@ -23,6 +25,8 @@ api = [
     *nodes.api.urlpatterns,
     *jobs.admission.views.api,
     *jobs.usage.api.urlpatterns,
+    *jobs.waste.views.api,
+    *jobs.notifications.api.urlpatterns,
     *teams.api.urlpatterns,
 ]
 
@@ -43,6 +47,8 @@ urlpatterns = [
     ),
     *jobs.admission.views.urlpatterns,
     *jobs.usage.views.urlpatterns,
+    *jobs.waste.views.urlpatterns,
+    path("", include("jobs.notifications.views")),
     path("sign-in/", account.login, name="account_login"),
     path("sign-in/sso/", include("teams.views.sso")),
     path("sign-out/", account.logout, name="account_logout"),

@@ -27,13 +27,13 @@ def get_job(user: User, job_id: UUID | str) -> Job:
 def stop(job: Job, user: User) -> Job:
     """Saves the logs and removes the job from the cluster. It stays in the list."""
     with controlling(job, user, "job.stop"):
-        return job if job.is_finished and not job.removed_at else _take_down(job, user)
+        return job if job.is_finished and not job.removed_at else take_down(job, user.username)
 
 
 def delete(job: Job, user: User) -> None:
     """As `stop`, also for a finished job, and lists leave it out. Its page and logs stay."""
     with controlling(job, user, "job.delete"):
-        _take_down(job, user)
+        take_down(job, user.username)
         with progress.editing(job.pk) as current:
             current.deleted_at = current.deleted_at or timezone.now()
 
@@ -53,7 +53,8 @@ def controlling(job: Job, user: User, action: str) -> Iterator[list[str]]:
         yield details
 
 
-def _take_down(job: Job, user: User) -> Job:
+def take_down(job: Job, by: str) -> Job:
+    """The caller has checked the right to, and audits it."""
     if job.stopped_at:
         return job
     if job.removed_at:
@@ -64,13 +65,13 @@ def _take_down(job: Job, user: User) -> Job:
         if job.intent == Intent.CREATE and not is_stuck:
             raise Clash("This job is still being created. Try again in a moment.")
         if job.uid is None:
-            job.stopped_by, job.stopped_at = user.username, timezone.now()
+            job.stopped_by, job.stopped_at = by, timezone.now()
             return job
     about_to_remove.send(Job, job=job)
     save_shutdown(job, save_logs(job))
     # The watcher may see the object go before we are back, and should then know why.
     row = Job.objects.filter(pk=job.pk)
-    row.update(stopped_by=user.username)
+    row.update(stopped_by=by)
     try:
         launch.remove_objects(job)
     except launch.PartlyRemoved:

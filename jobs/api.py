@@ -1,3 +1,4 @@
+from functools import partial
 from http import HTTPStatus
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from rest_framework.views import APIView
 from core.rest import Page, Paging, Problem
 from jobs import actions, submit
 from jobs.fit.forecast import fit_of
+from jobs.history.recording import traces_of
 from jobs.importing.api import ImportView
 from jobs.kinds import WITH_FORMS, parse_spec
 from jobs.lifecycle import api as lifecycle
@@ -89,7 +91,8 @@ class ChartsView(APIView):
     def get(self, request: ApiRequest, id: UUID) -> Response:
         """Each card's readings while the job's pods held it."""
         job, query = actions.get_job(request.user, id), ChartQuery.parse(request.query_params)
-        return Response(pod_charts.of_pods(f"job/{id}", lambda: job.in_rank_order(job.pods), query))
+        pods = partial(job.in_rank_order, job.pods)
+        return Response(pod_charts.of_pods(f"job/{id}", pods, traces_of, query))
 
 
 urlpatterns = [

@@ -9,12 +9,15 @@ class JobsConfig(AppConfig):
         from jobs.admission.changes import TermsMirror
         from jobs.admission.demand import PRIORITY_CLASSES
         from jobs.admission.kueue import WorkloadMirror
+        from jobs.history import recording  # noqa: F401 - it follows readings
         from jobs.kinds import BY_RESOURCE, gang, trainer
         from jobs.kinds.scaling import OrderScaler
         from jobs.kinds.serving import istio
         from jobs.lifecycle.orders import OrderMirror
         from jobs.logs import evictions, turns  # noqa: F401 - they follow drains and pods
         from jobs.mirror import JobMirror, PartMirror
+        from jobs.notifications import news  # noqa: F401 - it follows transitions
+        from jobs.notifications.panels import Bell
         from jobs.presets import models  # noqa: F401 - so that Django finds them
         from jobs.schedules.crons import CronMirror
         from jobs.serving import models as revisions  # noqa: F401
@@ -22,8 +25,11 @@ class JobsConfig(AppConfig):
         from jobs.suggestions import CLAIMS
         from jobs.tensorboard import panels  # noqa: F401 - it follows pods
         from jobs.usage import intervals  # noqa: F401 - it follows pods
+        from jobs.waste import spells  # noqa: F401 - it follows readings
+        from teams.panels import ON_EVERY_PAGE
         from teams.quotas.objects import LIMIT_RANGES, RESOURCE_QUOTAS
 
+        ON_EVERY_PAGE["bell"] = Bell.of
         for kind in BY_RESOURCE.values():
             register(JobMirror(kind))
             if isinstance(kind.scaler, OrderScaler):

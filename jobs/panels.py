@@ -18,6 +18,7 @@ from jobs.models import Job, JobQuerySet
 from jobs.queries import JobFilter
 from jobs.status import Status
 from jobs.tensorboard.panels import TensorBoardPanel
+from jobs.waste.panels import WastePanel
 from nodes.figures import Figures
 from nodes.metrics import store
 from nodes.units import gpus_by_pod
@@ -163,6 +164,7 @@ def job_panels(job: Job, user: User) -> dict[str, Panel]:
         "summary": JobSummary.of(job, user),
         "tensorboard": TensorBoardPanel(job.pk, job.namespace),
         "pods": JobPods(job.pk),
+        "waste": WastePanel(job.pk),
         "events": JobEvents(job.pk),
         **(
             {"orders": JobOrders(job.pk)} if isinstance(job.object_kind.scaler, OrderScaler) else {}

@@ -19,14 +19,17 @@ from jobs.admission import admit, changes
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.admission.models import Reservation
 from jobs.diagnosis import examining
+from jobs.history import recording
 from jobs.logs import retention, turns
 from jobs.logs.keeper import keeper
 from jobs.models import Intent, Job
+from jobs.notifications import delivery, news
 from jobs.presets.accelerators import unequipped
 from jobs.schedules import running
 from jobs.schedules.models import Schedule
 from jobs.status import Status
 from jobs.usage import counting
+from jobs.waste import policy as idle_policy
 from teams.models import TeamQuota
 from teams.quotas import objects
 from teams.quotas.actions import quota_of
@@ -123,7 +126,9 @@ def save_due_logs() -> None:
 
 
 @shared_task
-def expire_logs() -> None:
+@background.alone
+def expire() -> None:
+    news.forget_old()
     retention.expire()
 
 
@@ -137,6 +142,24 @@ def diagnose_waits() -> None:
 @background.alone
 def diagnose_failures() -> None:
     examining.examine_failures()
+
+
+@shared_task
+@background.alone
+def write_gpu_history() -> None:
+    recording.write_due()
+
+
+@shared_task
+@background.alone
+def enforce_idle_policies() -> None:
+    idle_policy.enforce()
+
+
+@shared_task
+def notify() -> None:
+    news.spread()
+    delivery.send_due()
 
 
 def _finish(jobs: Iterable[Job]) -> None:

@@ -56,6 +56,15 @@ class CardState(msgspec.Struct, gc=False):
         return sum(tenant.slice.share for tenant in self.tenants)
 
     @property
+    def sole_holder(self) -> Holder | None:
+        """The pod that is known to have all of it."""
+        if len(self.tenants) != 1 or self.reading.partitions:
+            return None
+        (tenant,) = self.tenants
+        is_whole = tenant.slice.share == 1 and not tenant.slice.profile
+        return tenant.holder if is_whole and not tenant.is_assumed else None
+
+    @property
     def memory(self) -> float | None:
         """Partitions add up to less than the card."""
         if self.reading.partitions:

@@ -14,12 +14,12 @@ from django.contrib import auth
 from django.http import Http404, HttpRequest, QueryDict
 from django.urls import path
 
-from cluster.notices import Notices
 from core import feeds
 from core.errors import Refusal
 from core.live import hub, next_change
 from core.panels import Panel
 from teams.models import User
+from teams.panels import common_panels
 
 RECHECK_SECONDS = 60
 TRY_AGAIN = 1012  # browsers reconnect after this close code
@@ -115,11 +115,11 @@ class PanelConsumer(GuardedConsumer[list[Panel]]):
     """Keeps one page's panels current. A slow viewer skips states and delays no one."""
 
     def panels(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
-        """The page's own panels; every page also has the notices."""
+        """The page's own panels; every page also has the common ones."""
         return []
 
     def authorize(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
-        return [*self.panels(user, query, **route), Notices(with_details=user.is_superuser)]
+        return [*self.panels(user, query, **route), *common_panels(user).values()]
 
     async def stream(self, grant: list[Panel]) -> None:
         unsent: dict[Panel, str] = {}

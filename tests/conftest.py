@@ -22,6 +22,7 @@ from jobs.kinds.tensorboard import DEPLOYMENTS
 from teams.access import Role
 from teams.models import Team, User
 from tests.support.people import Person, unique
+from tests.support.recipients import mail_server
 from tests.support.stack import running
 from tests.support.visitors import Visitor
 from tests.support.waiting import eventually
@@ -48,8 +49,15 @@ def shared(request):
 
 
 @pytest.fixture(scope="session")
-def stack(django_db_blocker):
-    with running(settings.DATA_DIR) as stack, stack.attached(), django_db_blocker.unblock():
+def mailbox():
+    with mail_server() as mailbox:
+        yield mailbox
+
+
+@pytest.fixture(scope="session")
+def stack(django_db_blocker, mailbox):
+    started = running(settings.DATA_DIR, GPUDECK_EMAIL_URL=mailbox.url)
+    with started as stack, stack.attached(), django_db_blocker.unblock():
         yield stack
 
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 from channels.db import database_sync_to_async
 from django.conf import settings
 
-from cluster.logs import log_gateway
+from cluster.logs import Run, log_gateway
 from cluster.models import Pod
 from core import background
 from core.errors import Refusal
@@ -73,17 +73,25 @@ class Keeper:
         next_at = None
         if found := await in_thread(_pod_and_job)(turn):
             pod, job = found
+            if seconds := FOLLOW_SECONDS.get(Urgency(turn.urgency)):
+                self._follow(job, pod, seconds)
             async with log_gateway() as gateway:
                 saved = await archive.save_pod(gateway, job, pod)
-            seconds = FOLLOW_SECONDS.get(Urgency(turn.urgency))
-            if seconds and saved.going and len(self._followed) < MOST_FOLLOWED:
-                opened = {run: threading.Event() for run in saved.going}
-                following = asyncio.create_task(archive.follow_all(job, opened, seconds))
-                self._followed.add(following)
-                following.add_done_callback(self._followed.discard)
             if pod.is_active or saved.has_failed:
                 next_at = turns.next_after(turn, pod, saved.printed)
         await in_thread(turns.finish)(turn, next_at)
+
+    def _follow(self, job: Job, pod: Pod, seconds: float) -> None:
+        """Goes by the mirror, since the pod may be gone before another request is answered."""
+        opened = {
+            Run(pod.namespace, pod.name, pod.uid, each.name, each.restarts): threading.Event()
+            for each in pod.facts.containers
+            if each.state.running
+        }
+        if opened and len(self._followed) < MOST_FOLLOWED:
+            following = asyncio.create_task(archive.follow_all(job, opened, seconds))
+            self._followed.add(following)
+            following.add_done_callback(self._followed.discard)
 
 
 def _pod_and_job(turn: LogTurn) -> tuple[Pod, Job] | None:

@@ -8,6 +8,7 @@ from django.db import migrations, models
 import core.fields
 import jobs.admission.models
 import jobs.diagnosis.answer
+import jobs.history.traces
 import jobs.status
 
 
@@ -165,6 +166,50 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="GpuHistory",
+            fields=[
+                ("pod_uid", models.TextField(primary_key=True, serialize=False)),
+                ("job_id", models.UUIDField(db_index=True)),
+                ("summary", core.fields.StructField(jobs.history.traces.Summary)),
+                ("traces", core.fields.StructField(jobs.history.traces.Traces)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="IdlePolicy",
+            fields=[
+                (
+                    "team",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="teams.team",
+                    ),
+                ),
+                ("warn_after", models.DurationField()),
+                ("stop_after", models.DurationField(help_text="From the warning.")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Preferences",
+            fields=[
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("in_page", models.JSONField(null=True)),
+                ("by_mail", models.JSONField(null=True)),
+                ("mail_error", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Workload",
             fields=[
                 ("uid", models.TextField(primary_key=True, serialize=False)),
@@ -240,6 +285,80 @@ class Migration(migrations.Migration):
                     models.TextField(help_text="The object's JSON as last seen in the cluster."),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="IdleSpell",
+            fields=[
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="jobs.job",
+                    ),
+                ),
+                ("since", models.DateTimeField()),
+                ("seen_at", models.DateTimeField()),
+                ("is_announced", models.BooleanField(default=False)),
+                (
+                    "stop_at",
+                    models.DateTimeField(help_text="Set when its owner is warned.", null=True),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Destination",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                (
+                    "url",
+                    models.TextField(help_text="Apprise's. It holds secrets, and is never shown."),
+                ),
+                ("service", models.TextField()),
+                ("events", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("tried_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(help_text="Of the latest try.")),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="destinations",
+                        to="teams.team",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="IdleDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("job_id", models.UUIDField()),
+                ("day", models.DateField()),
+                ("hours", models.FloatField()),
+            ],
+            options={
+                "indexes": [models.Index(fields=["day", "job_id", "hours"], name="idle_by_day")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("job_id", "day"), name="one_idle_day")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="LogPart",
@@ -321,6 +440,112 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="News",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.TextField(help_text="A repeat of the same thing has the same key.")),
+                (
+                    "event",
+                    models.TextField(
+                        choices=[
+                            ("started", "Starts"),
+                            ("ended", "Succeeds or is stopped"),
+                            ("failed", "Fails"),
+                            ("idle", "Leaves its GPUs idle"),
+                            ("warned", "Is about to be stopped for idling"),
+                        ]
+                    ),
+                ),
+                ("headline", models.TextField()),
+                ("text", models.TextField()),
+                ("at", models.DateTimeField(db_index=True)),
+                ("heard_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("is_spread", models.BooleanField(default=False)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="Null once it is sent or given up.", null=True),
+                ),
+                ("tries", models.SmallIntegerField(default=0)),
+                (
+                    "tried_at",
+                    models.DateTimeField(help_text="Equal for those of one message.", null=True),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="jobs.destination",
+                    ),
+                ),
+                (
+                    "news",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="jobs.news"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("is_read", models.BooleanField(default=False)),
+                (
+                    "news",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="jobs.news"),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Preset",
@@ -463,9 +688,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("used", models.FloatField()),
+                (
+                    "idle",
+                    models.FloatField(help_text="The measured hours in which a card was not busy."),
+                ),
                 ("allocated_so_far", models.FloatField()),
                 ("measured_so_far", models.FloatField()),
                 ("used_so_far", models.FloatField()),
+                ("idle_so_far", models.FloatField()),
                 (
                     "account",
                     models.ForeignKey(
@@ -693,6 +923,10 @@ class Migration(migrations.Migration):
                 name="job_by_service",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="destination",
+            constraint=models.UniqueConstraint(fields=("team", "name"), name="one_destination"),
+        ),
         migrations.AddIndex(
             model_name="logpart",
             index=models.Index(
@@ -704,6 +938,38 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="logpart",
             constraint=models.UniqueConstraint(fields=("run", "number"), name="one_log_part"),
+        ),
+        migrations.AddIndex(
+            model_name="news",
+            index=models.Index(
+                condition=models.Q(("is_spread", False)), fields=["at"], name="news_to_spread"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="news",
+            constraint=models.UniqueConstraint(fields=("job", "key"), name="news_once"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("due_at", None), _negated=True),
+                fields=["due_at"],
+                name="delivery_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["user", "tried_at"], name="jobs_delive_user_id_a24624_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                fields=["destination", "tried_at"], name="jobs_delive_destina_a1f2e3_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(fields=["user", "is_read"], name="jobs_notifi_user_id_c6ad4a_idx"),
         ),
         migrations.AddConstraint(
             model_name="schedule",

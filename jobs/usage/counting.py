@@ -1,6 +1,7 @@
 """Brings the tallies up to now, from the allocation intervals and the latest readings."""
 
 from datetime import datetime, timedelta
+from statistics import fmean
 from typing import Any
 from uuid import UUID
 
@@ -18,7 +19,7 @@ from jobs.usage.models import Allocation, Books
 from jobs.usage.tallies import Hours, Journal
 from nodes import fleet
 from nodes.inventory import Holder
-from nodes.metrics.readings import known_mean
+from nodes.metrics.readings import BUSY_PERCENT
 from nodes.resources import gpu_units
 from nodes.stacks import kai
 from nodes.state import UNKNOWN_MODEL, NodeState
@@ -52,16 +53,18 @@ def count() -> None:
     new = [each for each in allocations if not each.account_id]
     for start in range(0, len(new), BATCH_SIZE):
         _attribute(new[start : start + BATCH_SIZE], journal, current.by_name, holders)
-    utilizations = _utilizations(current, now)
+    readings = _readings(current, now)
     # One reading speaks for the time since the last count, but not for an outage.
     sampled_from = now - timedelta(seconds=2 * settings.USAGE_SECONDS)
     for each in allocations:
         assert each.account_id
         journal.add(each.account_id, since[each.pk], each.ended_at or now, Hours(each.cards))
-        if not each.ended_at and (busy := utilizations.get(each.pk)) is not None:
-            reading = Hours(0, each.cards, each.cards * busy)
-            journal.add(each.account_id, max(since[each.pk], sampled_from), now, reading)
-    changed = journal.tallies()
+        if not each.ended_at and (of_a_card := readings.get(each.pk)):
+            start, reading = max(since[each.pk], sampled_from), Hours().plus(of_a_card, each.cards)
+            journal.add(each.account_id, start, now, reading)
+            if each.job_id and reading.idle:
+                journal.add_idle(each.job_id, start, now, reading.idle)
+    changed, idle_days = journal.tallies(), journal.idle_days()
 
     ended = [each for each in allocations if each.ended_at]
     for each in ended:
@@ -71,6 +74,7 @@ def count() -> None:
         if Books.objects.filter(counted_until=previous).update(counted_until=now):
             upsert(Allocation, list({*new, *ended}), ["job_id", "account", "cards", "is_counted"])
             tallies.save(changed)
+            tallies.save_idle(idle_days)
 
 
 def countable(now: datetime) -> QuerySet[Allocation]:
@@ -110,14 +114,14 @@ def _cards(allocation: Allocation, node: NodeState | None, holder: Holder | None
     return worth or gpu_units(allocation.devices)
 
 
-def _utilizations(current: fleet.Fleet, now: datetime) -> dict[str, float | None]:
-    """From 0 to 1, by pod. Readings that are kept through an outage do not count."""
+def _readings(current: fleet.Fleet, now: datetime) -> dict[str, Hours]:
+    """By pod, for an hour of one of its cards. Those kept through an outage do not count."""
     age = now.timestamp() - (current.measured_at or 0)
     if age > settings.USAGE_SECONDS:
         return {}
     return {
-        uid: percent and percent / 100
+        uid: Hours(0, 1, fmean(known) / 100, fmean(each < BUSY_PERCENT for each in known))
         for node in current.by_name.values()
         for uid, uses in node.uses.items()
-        for percent in [known_mean(use.utilization for use in uses.values())]
+        if (known := [use.utilization for use in uses.values() if use.utilization is not None])
     }

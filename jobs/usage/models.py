@@ -60,15 +60,32 @@ class Tally(models.Model):
     allocated = models.FloatField()
     measured = models.FloatField(help_text="The allocated hours for which there were readings.")
     used = models.FloatField()
+    idle = models.FloatField(help_text="The measured hours in which a card was not busy.")
     allocated_so_far = models.FloatField()
     measured_so_far = models.FloatField()
     used_so_far = models.FloatField()
+    idle_so_far = models.FloatField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "day"], name="one_tally_a_day")]
 
     def __str__(self) -> str:
         return f"{self.account} on {self.day}"
+
+
+class IdleDay(models.Model):
+    """A job's idle GPU-hours on one UTC day."""
+
+    job_id = models.UUIDField()
+    day = models.DateField()
+    hours = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job_id", "day"], name="one_idle_day")]
+        indexes = [models.Index(fields=["day", "job_id", "hours"], name="idle_by_day")]
+
+    def __str__(self) -> str:
+        return f"{self.job_id} on {self.day}"
 
 
 class Books(models.Model):

@@ -26,13 +26,11 @@ COLUMNS = {"team": "account__namespace", "user": "account__username", "model": "
 Day = Annotated[date | None, Field(ge=date(2000, 1, 1), le=date(2999, 12, 31))]
 
 
-class UsageQuery(Query):
+class PeriodQuery(Query):
     start: Day = Field(None, description="The first day, in UTC. By default, 30 days in all.")
     end: Day = Field(None, description="The last day. By default, today.")
-    by: Literal["team", "user", "model", "day"] = "team"
     namespace: Annotated[str, AfterValidator(str.lower)] = ""
     user: str = Field("", description="A user name.")
-    model: str = Field("", description="A GPU model, as `by=model` names it.")
 
     @model_validator(mode="after")
     def _is_a_period(self) -> Self:
@@ -49,6 +47,11 @@ class UsageQuery(Query):
     @property
     def first(self) -> date:
         return self.start or self.last - timedelta(DEFAULT_DAYS - 1)
+
+
+class UsageQuery(PeriodQuery):
+    by: Literal["team", "user", "model", "day"] = "team"
+    model: str = Field("", description="A GPU model, as `by=model` names it.")
 
     def narrowed_to(self, key: str) -> Self:
         """The question that follows from one row of the answer."""
@@ -74,26 +77,28 @@ def periods() -> dict[str, tuple[date, date]]:
 
 
 class Usage(Reply):
-    """In GPU-hours. `used` covers only the `measured` ones, and `cost` the `priced` ones."""
+    """In GPU-hours. `used` and `idle` cover the `measured` ones, and `cost` the `priced` ones."""
 
     key: str
     allocated: float
     measured: float
     used: float | None
+    idle: float | None
     priced: float
     cost: float | None
 
     @classmethod
     def of(cls, key: object, *figures: float) -> Self:
-        allocated, measured, used, priced, cost = figures
+        allocated, measured, used, idle, priced, cost = figures
         if measured > allocated:  # a pod turned out to have ended before its last reading
-            measured, used = allocated, used * allocated / measured
+            measured, used, idle = (each * allocated / measured for each in (measured, used, idle))
         is_measured, is_priced = measured > NEGLIGIBLE, priced > NEGLIGIBLE
         return cls(
             key=str(key),
             allocated=_tidy(allocated),
             measured=_tidy(measured),
             used=_tidy(used) if is_measured else None,
+            idle=_tidy(idle) if is_measured else None,
             priced=_tidy(priced),
             cost=_tidy(cost) if is_priced else None,
         )
@@ -127,7 +132,7 @@ class UsageReport:
 
     @cached_property
     def total(self) -> Usage:
-        return Usage.of("", *(sum(row[n] for row in self._by_day) for n in range(1, 6)))
+        return Usage.of("", *(sum(row[n] for row in self._by_day) for n in range(1, 7)))
 
     @cached_property
     def days(self) -> list[Usage]:
@@ -152,10 +157,10 @@ class UsageReport:
         tallies = self._tallies(self._accounts("user")).filter(allocated__gt=NEGLIGIBLE)
         columns = ("day", *COLUMNS.values())
         rows = tallies.order_by(*columns).values_list(*columns, *MEASURES)
-        for day, namespace, username, model, allocated, measured, used in rows.iterator():
+        for day, namespace, username, model, allocated, *readings in rows.iterator():
             price = self.books.prices.get(model)
             charge = (0, 0) if price is None else (allocated, allocated * price)
-            yield day, namespace, username, Usage.of(model, allocated, measured, used, *charge)
+            yield day, namespace, username, Usage.of(model, allocated, *readings, *charge)
 
     @cached_property
     def _by_day(self) -> list[tuple[Any, ...]]:

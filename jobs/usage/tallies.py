@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from jobs.usage.models import Account, Tally
+from jobs.usage.models import Account, IdleDay, Tally
 
-MEASURES = ("allocated", "measured", "used")
+MEASURES = ("allocated", "measured", "used", "idle")
 SUMS = tuple(f"{measure}_so_far" for measure in MEASURES)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
@@ -18,6 +19,7 @@ class Hours(NamedTuple):
     allocated: float = 0
     measured: float = 0
     used: float = 0
+    idle: float = 0
 
     def plus(self, other: "Hours", times: float = 1) -> "Hours":
         return Hours(*(mine + theirs * times for mine, theirs in zip(self, other, strict=True)))
@@ -43,6 +45,7 @@ class Journal:
         self._payers = {pk: Payer(*fields) for pk, *fields in rows}
         self._accounts = {payer: pk for pk, payer in self._payers.items()}
         self._spans: defaultdict[tuple[int, datetime, datetime], Hours] = defaultdict(Hours)
+        self._idle: defaultdict[tuple[UUID, date], float] = defaultdict(float)
 
     def account_of(self, namespace: str, user_id: int, username: str, model: str) -> int:
         person = Payer(Account.Level.PERSON, namespace, user_id, model)
@@ -57,6 +60,18 @@ class Journal:
         """An end before the start takes back what was counted too eagerly."""
         key = account_id, min(start, end), max(start, end)
         self._spans[key] = self._spans[key].plus(per_hour, 1 if start <= end else -1)
+
+    def add_idle(self, job_id: UUID, start: datetime, end: datetime, cards: float) -> None:
+        for day, hours in _by_day(start, end):
+            self._idle[job_id, day] += cards * hours
+
+    def idle_days(self) -> list[IdleDay]:
+        days = IdleDay.objects.filter(day__in={day for _, day in self._idle})
+        known = {(pk, day): hours for pk, day, hours in days.values_list("job_id", "day", "hours")}
+        return [
+            IdleDay(job_id=job_id, day=day, hours=hours + known.get((job_id, day), 0))
+            for (job_id, day), hours in self._idle.items()
+        ]
 
     def tallies(self) -> list[Tally]:
         added: defaultdict[int, dict[date, Hours]] = defaultdict(dict)
@@ -81,6 +96,12 @@ def save(tallies: list[Tally]) -> None:
         update_conflicts=True,
         unique_fields=["account", "day"],
         update_fields=[*MEASURES, *SUMS],
+    )
+
+
+def save_idle(days: list[IdleDay]) -> None:
+    IdleDay.objects.bulk_create(
+        days, update_conflicts=True, unique_fields=["job_id", "day"], update_fields=["hours"]
     )
 
 

@@ -2,11 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec.structs import replace
 
+from cluster.errors import ClusterError
 from cluster.models import Pod
 from cluster.prometheus import equals, one_of, prometheus
 from nodes import fleet
@@ -21,9 +23,28 @@ from nodes.units import asks_indirectly
 MOST_LINES = 32
 
 
-def of_pods(subject: str, pods: Callable[[], Sequence[Pod]], query: ChartQuery) -> Charts:
+class Saved(Protocol):
+    def at(self, moment: int) -> dict[str, Reading]:
+        """One pod's readings, by the labels of `line_of`."""
+
+
+History = Callable[[Sequence[Pod]], Mapping[str, Saved]]  # by the pod's UID
+
+
+def of_pods(
+    subject: str, pods: Callable[[], Sequence[Pod]], history: History, query: ChartQuery
+) -> Charts:
     """The range ends with the last pod. The caller has checked who may see `subject`."""
-    return shared(f"{subject}/{query.range}", query, lambda: _pods(pods(), RANGES[query.range]))
+    key, span = f"{subject}/{query.range}", RANGES[query.range]
+    return shared(key, query, lambda: _pods(pods(), history, span))
+
+
+def line_of(pod_key: str, card: Reading, *, is_sharing: bool) -> tuple[str, Reading] | None:
+    """What a pod's chart shows of a card that it holds, and under which label."""
+    label, own = f"GPU {card.index or 0}", card.pods.get(pod_key)
+    if own and (card.partitions or own.utilization is not None):
+        return label, replace(card, utilization=own.utilization, memory_used=own.memory_used)
+    return None if card.partitions else (f"{label}, shared card" if is_sharing else label, card)
 
 
 @dataclass(frozen=True)
@@ -39,21 +60,12 @@ class Stay:
     def readings(self, candidates: list[Reading]) -> Iterator[tuple[str, Reading]]:
         key = f"{self.pod.namespace}/{self.pod.name}"
         for reading in candidates:
-            if key in reading.pods or reading.uuid in self.uuids:
-                label = f"{self.pod.name} GPU {reading.index or 0}"
-                own = reading.pods.get(key)
-                if own and (reading.partitions or own.utilization is not None):
-                    yield (
-                        label,
-                        replace(reading, utilization=own.utilization, memory_used=own.memory_used),
-                    )
-                elif not reading.partitions:
-                    yield f"{label}, shared card" if self.is_sharing else label, reading
+            is_held = key in reading.pods or reading.uuid in self.uuids
+            if is_held and (line := line_of(key, reading, is_sharing=self.is_sharing)):
+                yield line
 
 
-def _pods(pods: Sequence[Pod], span: int) -> Charts:
-    if not prometheus():
-        return Charts(note=NO_PROMETHEUS)
+def _pods(pods: Sequence[Pod], history: History, span: int) -> Charts:
     stays = list(_stays(pods))
     if not stays:
         return Charts(note="Charts begin when one of its pods starts with a GPU.")
@@ -61,21 +73,29 @@ def _pods(pods: Sequence[Pod], span: int) -> Charts:
     times = steps(max(min(stay.start for stay in stays), end - span), end)
     in_range = [stay for stay in stays if stay.end >= times.start]
     shown = list(_first_few(in_range))
-    found: dict[Pod, dict[str, dict[int, Reading]]] = {stay.pod: {} for stay in shown}
-    for at, samples in moments(_matchers(shown), times).items():
-        readings = _across_nodes(samples)
-        for stay in shown:
-            if stay.start + times.step <= at <= stay.end:
-                for label, reading in stay.readings(readings):
-                    found[stay.pod].setdefault(label, {})[at] = reading
+    saved = history([stay.pod for stay in shown])
+    notes = [f"The first {len(shown)} of its {len(in_range):,} pods."] * (shown != in_range)
+    try:
+        if not (saved or prometheus()):
+            return Charts(note=NO_PROMETHEUS)
+        queried = {
+            at: _across_nodes(found) for at, found in moments(_matchers(shown), times).items()
+        }
+    except ClusterError:
+        if not saved:
+            raise
+        queried = {}
+        notes.append("Prometheus did not answer, so this is the saved history, in less detail.")
     lines: defaultdict[str, dict[int, Reading]] = defaultdict(dict)
-    for own in found.values():  # a pod that takes over another's name continues its line
+    for stay in shown:  # a pod that takes over another's name continues its line
+        own, kept = defaultdict[str, dict[int, Reading]](dict), saved.get(stay.pod.uid)
+        for at in (at for at in times if stay.start + times.step <= at <= stay.end):
+            readings = dict(stay.readings(queried.get(at, []))) or (kept.at(at) if kept else {})
+            for label, reading in readings.items():
+                own[label][at] = reading
         for label in sorted(own):
-            lines[label] |= own[label]
-    is_cut = len(shown) < len(in_range)
-    return of_cards(
-        times, lines, f"The first {len(shown)} of its {len(in_range):,} pods." if is_cut else ""
-    )
+            lines[f"{stay.pod.name} {label}"] |= own[label]
+    return of_cards(times, lines, " ".join(notes))
 
 
 def _stays(pods: Sequence[Pod]) -> Iterator[Stay]:

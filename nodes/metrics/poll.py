@@ -12,7 +12,7 @@ from cluster.errors import ClusterError
 from cluster.models import Pod, Source
 from cluster.prometheus import Series, prometheus
 from core import live
-from nodes import fleet
+from nodes import fleet, signals
 from nodes.figures import Figures
 from nodes.metrics import history, store
 from nodes.metrics.catalog import Labels, selector
@@ -40,6 +40,8 @@ def poll() -> None:
     state = Source.State.CURRENT if answer else Source.State.ABSENT
     Source.objects.report(SOURCE, state, " ".join(answer.warnings)[:500] if answer else "")
     live.publish([store.TOPIC])
+    if answer:
+        signals.measured.send_robust(NodeState, nodes=measured)
 
 
 def readings_by_node(

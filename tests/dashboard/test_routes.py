@@ -115,6 +115,31 @@ GET    /api/v1/usage/charts/                                  401 200 200 200 20
 GET    /api/v1/usage/prices/                                  401 200 200 200 200 200
 PUT    /api/v1/usage/prices/                                  401 403 403 403 403 200 currency
 
+GET    /usage/waste/                                          in  200 200 200 200 200
+GET    /api/v1/usage/waste/                                   401 200 200 200 200 200
+GET    /api/v1/jobs/<uuid:id>/waste/                          401 404 200 200 200 200
+GET    /teams/<slug:namespace>/idle-policy/                   in  404 200 200 200 200
+POST   /teams/<slug:namespace>/idle-policy/                   in  404 403 403 302 302 minutes
+GET    /api/v1/teams/<slug:namespace>/idle-policy/            401 404 200 200 200 200
+PUT    /api/v1/teams/<slug:namespace>/idle-policy/            401 404 403 403 200 200 minutes
+
+GET    /notifications/                                        in  200 200 200 200 200
+POST   /notifications/                                        in  302 302 302 302 302
+POST   /notifications/read/<int:newest_id>/                   in  302 302 302 302 302
+WS     /ws/notifications/                                     403 101 101 101 101 101
+GET    /api/v1/notifications/                                 401 200 200 200 200 200
+POST   /api/v1/notifications/read/                            401 400 400 400 400 400
+GET    /api/v1/notifications/preferences/                     401 200 200 200 200 200
+PUT    /api/v1/notifications/preferences/                     401 200 200 200 200 200 nothing
+GET    /teams/<slug:namespace>/chat/                          in  404 403 403 403 200
+POST   /teams/<slug:namespace>/chat/                          in  404 403 403 403 400 destination
+POST   /teams/<slug:namespace>/chat/<int:destination_id>/test/ in 404 403 403 403 302
+POST   /teams/<slug:namespace>/chat/<int:destination_id>/delete/ in 404 403 403 403 302
+GET    /api/v1/teams/<slug:namespace>/destinations/           401 404 403 403 403 200
+POST   /api/v1/teams/<slug:namespace>/destinations/           401 404 403 403 403 400 destination
+DELETE /api/v1/teams/<slug:namespace>/destinations/<int:destination_id>/ 401 404 403 403 403 204
+POST /api/v1/teams/<slug:namespace>/destinations/<int:destination_id>/test/ 401 404 403 403 403 400
+
 GET    /audit/                                                in  403 403 403 200 200
 GET    /api/v1/audit/                                         401 403 403 403 200 200
 GET    /api/v1/audit/export/                                  401 403 403 403 200 200
@@ -282,6 +307,8 @@ class Props:
 
     def fill(self, route):
         values = {
+            "<int:destination_id>": lambda: self.destination.pk,
+            "<int:newest_id>": lambda: 0,
             "<int:id>": lambda: self.token.pk,
             "<int:model_id>": lambda: self.model.pk,
             "<int:number>": lambda: 1,
@@ -313,6 +340,8 @@ class Props:
             "currency": lambda: {"currency": "USD"},
             "import": lambda: {"text": json.dumps(manifest), "namespace": self.team.namespace},
             "confirmed": lambda: {**self.body("import"), "confirmed": ""},
+            "destination": lambda: {"name": unique(), "url": "none", "events": ["failed"]},
+            "minutes": lambda: {"warnAfterMinutes": 60, "stopAfterMinutes": 60},
             "grants": lambda: {"rdma": False},
             "secret": lambda: {"name": unique(), "key": "A", "value": "b"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
@@ -337,6 +366,10 @@ class Props:
         user = User.objects.create_user(f"colleague-{unique()}")
         self.team.row.memberships.create(user=user, role=Role.VIEWER)
         return user
+
+    @cached_property
+    def destination(self):
+        return self.team.row.destinations.get_or_create(name="Spare", url="none", events=[])[0]
 
     @cached_property
     def preset(self):

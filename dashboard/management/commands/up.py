@@ -157,6 +157,7 @@ def serve(supervisor: Supervisor, port: int) -> None:
 
     report("Starting the dashboard")
     url = f"http://{loopback.HOST}:{port}"
+    os.environ["GPUDECK_LOCAL_URL"] = url
     since = datetime.now(UTC)
     web, watcher, worker, beat = children = dashboard_processes(port)
     try:
