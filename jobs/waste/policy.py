@@ -20,7 +20,7 @@ from jobs.waste import spells
 from jobs.waste.models import IdlePolicy, IdleSpell
 from nodes import fleet
 from nodes.metrics.catalog import METRICS, UUID_LABELS, Labels, selector
-from nodes.metrics.readings import BUSY_PERCENT, read_cards
+from nodes.metrics.readings import read_cards
 from teams import audit
 from teams.inputs import Input
 from teams.models import Team, User
@@ -131,7 +131,7 @@ def _stop(spell: IdleSpell) -> None:
 
 
 def _is_idle_just_now(job: Job) -> bool:
-    """Prometheus repeats a series' last sample for five minutes, so ask for new ones only."""
+    """Prometheus repeats a series' last sample for five minutes, so ask whether there are new ones."""
     nodes = list(fleet.current().by_name.values())
     uuids = {card.uuid for job_id, card in spells.idle_cards(nodes) if job_id == job.pk}
     if not (server := prometheus()) or job.pk not in spells.idle_jobs(nodes) or "" in uuids:
@@ -141,8 +141,5 @@ def _is_idle_just_now(job: Job) -> bool:
         for label in UUID_LABELS
     )
     found = [series for promql in fresh for series in server.query(promql, Labels).data.result]
-    return uuids <= {
-        reading.uuid
-        for reading in read_cards((series.metric, series.value[1]) for series in found)
-        if reading.utilization is not None and reading.utilization < BUSY_PERCENT
-    }
+    cards = read_cards((series.metric, series.value[1]) for series in found)
+    return uuids <= {card.uuid for card in cards if card.utilization is not None}
