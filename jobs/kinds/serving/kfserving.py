@@ -96,7 +96,8 @@ class _Canary(Knob):
         if not value:
             self.spec.pop("canary", None)
             return
-        predictor = self.spec.setdefault("canary", deepcopy(self.spec["default"]))["predictor"]
+        self.spec.setdefault("canary", deepcopy(self.spec["default"]))
+        predictor = self.spec["canary"]["predictor"]
         shape = values.Image if "custom" in predictor else options.StorageUri
         try:
             _model_of(predictor).set(pydantic.TypeAdapter(shape).validate_python(value))
@@ -118,7 +119,7 @@ class KfServing(ServingKind[KfServingSpec]):
     spec_type = KfServingSpec
     resources = [INFERENCE_SERVICES]
     parts = [*KNATIVE_PARTS, REPLICA_SETS]
-    roles = COMPONENTS
+    roles = list(COMPONENTS)
     unlabelled_role = "predictor"
     role_labels = ["component"]
     request_path = "/v1/models/{name}"

@@ -125,7 +125,7 @@ class KServe(ServingKind[KServeSpec]):
     spec_type = KServeSpec
     resources = [INFERENCE_SERVICES]
     parts = [*KNATIVE_PARTS, REPLICA_SETS]
-    roles = COMPONENTS
+    roles = list(COMPONENTS)
     unlabelled_role = "predictor"
     role_labels = ["component"]
     request_path = "/v1/models/{name}"

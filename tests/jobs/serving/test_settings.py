@@ -20,7 +20,7 @@ NEW = {
     **{name: {"a": "it's $5"} for name in ("envs", "labels", "annotations")},
 }
 NEED_A_PARTNER = {"canaryPercent", "gpuCore", "workerGpuCore", "modelVersion"}
-NUMBERS = ("Count", "Memory", "Percent", "eplicas", "port", "workers", "Surge", "Unavailable")
+NUMBERS = ("Count", "puMemory", "Percent", "eplicas", "port", "workers", "Surge", "Unavailable")
 
 
 def built(data):
