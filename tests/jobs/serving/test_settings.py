@@ -89,3 +89,16 @@ def test_arenas_probe_flags_are_read():
     probe = container_of(line.spec("a").chosen())["livenessProbe"]
 
     assert probe == {"httpGet": {"path": "/up", "port": 80}, "periodSeconds": 5}
+
+
+def test_an_evaluate_line_tells_its_command_where_things_are():
+    line = lines.read(
+        "arena evaluate model --name a --image b --model-name m --model-version 2 --model-path /m "
+        "--dataset-path /d --metrics-path /r 'python evaluate.py'"
+    )
+
+    told = {each["name"]: each["value"] for each in container_of(line.spec("a").chosen())["env"]}
+
+    assert (
+        told.items() >= {"MODEL_VERSION": "2", "DATASET_PATH": "/d", "METRICS_PATH": "/r"}.items()
+    )
