@@ -89,7 +89,10 @@ def write_due() -> None:
 def _write(uids: list[str]) -> None:
     keys = [*map(_key, uids)]
     with store.connection().pipeline() as all_at_once:
-        gathered, *_ = all_at_once.mget(keys).delete(*keys).zrem(WAITING, *uids).execute()
+        all_at_once.mget(keys)
+        all_at_once.delete(*keys)
+        all_at_once.zrem(WAITING, *uids)
+        gathered, *_ = all_at_once.execute()
     # Another worker may have taken some first.
     taken = {uid: lines for uid, lines in zip(uids, gathered, strict=True) if lines}
     rows = _brought_up_to_date([*taken], [*taken.values()])

@@ -48,7 +48,7 @@ class Inbox(OwnPanel):
     template = "jobs/notifications/inbox.html"
 
     def context(self) -> dict[str, Any]:
-        latest = self.notifications.select_related("news__job").order_by("-pk")
+        latest = self.notifications.select_related("news__job").order_by("-news__at", "-pk")
         return {"notifications": list(latest[:MOST_SHOWN])}
 
 

@@ -23,10 +23,8 @@ class PreferencesInput(Input):
 
     @classmethod
     def of(cls, user: User) -> Self:
-        stored = Preferences.objects.filter(user=user).values("in_page", "by_mail").first() or {}
-        return cls.model_validate(
-            {key: value for key, value in stored.items() if value is not None}
-        )
+        rows = Preferences.objects.filter(user=user).exclude(in_page=None)
+        return cls.model_validate(rows.values("in_page", "by_mail").first() or {})
 
 
 def set_preferences(user: User, given: PreferencesInput) -> PreferencesInput:

@@ -60,10 +60,10 @@ def count() -> None:
         assert each.account_id
         journal.add(each.account_id, since[each.pk], each.ended_at or now, Hours(each.cards))
         if not each.ended_at and (of_a_card := readings.get(each.pk)):
-            start, reading = max(since[each.pk], sampled_from), Hours().plus(of_a_card, each.cards)
-            journal.add(each.account_id, start, now, reading)
+            begin, reading = max(since[each.pk], sampled_from), Hours().plus(of_a_card, each.cards)
+            journal.add(each.account_id, begin, now, reading)
             if each.job_id and reading.idle:
-                journal.add_idle(each.job_id, start, now, reading.idle)
+                journal.add_idle(each.job_id, begin, now, reading.idle)
     changed, idle_days = journal.tallies(), journal.idle_days()
 
     ended = [each for each in allocations if each.ended_at]

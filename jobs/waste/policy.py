@@ -68,7 +68,9 @@ def set_policy(actor: User, team: Team, given: IdlePolicyInput) -> IdlePolicyInp
                 IdlePolicy.objects.filter(team=team).delete()
                 IdleSpell.objects.filter(job__namespace=team.namespace).update(stop_at=None)
                 if given.is_enabled:
-                    IdlePolicy(team.pk, warn * MINUTE, stop * MINUTE).save()
+                    IdlePolicy.objects.create(
+                        team=team, warn_after=warn * MINUTE, stop_after=stop * MINUTE
+                    )
     return IdlePolicyInput.of(team)
 
 
@@ -122,7 +124,7 @@ def _announce(spell: IdleSpell, policy: IdlePolicy | None) -> None:
 def _stop(spell: IdleSpell) -> None:
     job = spell.job
     unchanged = IdleSpell.objects.filter(pk=spell.pk, stop_at=spell.stop_at)
-    if not _is_idle_just_now(job):
+    if not is_idle_just_now(job):
         unchanged.delete()
     elif unchanged.delete()[0]:  # only one of two workers gets past this
         detail = f"id: {job.pk}; idle since {spell.since:%Y-%m-%d %H:%M} UTC, by the idle policy"
@@ -130,8 +132,8 @@ def _stop(spell: IdleSpell) -> None:
             actions.take_down(job, STOPPER)
 
 
-def _is_idle_just_now(job: Job) -> bool:
-    """Prometheus repeats a series' last sample for five minutes, so ask whether there are new ones."""
+def is_idle_just_now(job: Job) -> bool:
+    """Prometheus repeats a series' last sample for five minutes, so ask for new ones."""
     nodes = list(fleet.current().by_name.values())
     uuids = {card.uuid for job_id, card in spells.idle_cards(nodes) if job_id == job.pk}
     if not (server := prometheus()) or job.pk not in spells.idle_jobs(nodes) or "" in uuids:

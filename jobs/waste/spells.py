@@ -63,5 +63,7 @@ def _follow_readings(nodes: list[NodeState], **_: Any) -> None:
     over = [pk for pk, seen_at in spells.items() if pk not in idle or now - seen_at > longest_gap()]
     with transaction.atomic():
         IdleSpell.objects.filter(pk__in=over).delete()
-        upsert(IdleSpell, [IdleSpell(pk, now, now) for pk in idle], ["seen_at"])
+        upsert(
+            IdleSpell, [IdleSpell(job_id=pk, since=now, seen_at=now) for pk in idle], ["seen_at"]
+        )
         live.publish(map(Job.topic_of, over))

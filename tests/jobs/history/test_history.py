@@ -42,6 +42,7 @@ def test_a_month_of_readings_stays_small_and_keeps_its_shape():
 def test_verdict_logs_and_charts_outlive_the_pods_the_object_and_prometheus(
     stack, team, kube, settings
 ):
+    settings.METRICS_POLL_SECONDS = 1  # as in the stack
     job = team.submit(workers=4, gpuCount=1, command=RANKS)
     row = Job.objects.get(pk=job["id"])
 

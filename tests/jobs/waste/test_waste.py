@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from jobs.history.traces import CardSample, Sample, Summary
 from jobs.models import Job
-from jobs.waste import spells
+from jobs.waste import policy, spells
 from jobs.waste.advice import advise
 from jobs.waste.models import IdlePolicy, IdleSpell
 from nodes import fleet
@@ -74,7 +74,7 @@ def test_the_policy_warns_and_then_stops_but_spares_a_job_whose_owner_has_left(t
     assert team.lead.job(orphan)["status"] == "RUNNING"
 
 
-def test_a_job_is_not_idle_on_missing_shared_or_interrupted_readings(team):
+def test_a_job_is_not_idle_on_missing_stale_shared_or_interrupted_readings(team, settings):
     job = team.submit(gpuCount=2, command=IDLE)
     spell = idle_for_hours(job)
     row = Job.objects.get(pk=job["id"])
@@ -84,6 +84,9 @@ def test_a_job_is_not_idle_on_missing_shared_or_interrupted_readings(team):
         return row.pk in spells.idle_jobs([node]) and node
 
     node = eventually(seen)
+    eventually(lambda: policy.is_idle_just_now(row))
+    settings.PROMETHEUS_LABELS = {"cluster": "silent"}  # the stored readings stay as they are
+    assert not policy.is_idle_just_now(row)
     (holder,) = (each for each in node.inventory.holders if each.job_id == row.pk)
     first, _ = node.cards_of(holder)
     assert not spells.idle_jobs([node.measured([r for r in node.readings if r.index != first])])
