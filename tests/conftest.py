@@ -139,8 +139,9 @@ def team(make_team):
     return make_team()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the session: while it lasts, this thread cannot run an event loop of its own."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

@@ -4,6 +4,12 @@ const DENIED = 4403;
 const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];
 
 htmx.config.wsReconnectDelay = (attempt) => Math.min(2 ** attempt, 10) * (250 + 250 * Math.random());
+htmx.createWebSocket = (url) => {
+  const socket = new WebSocket(url);
+  // Leaving a page while it connects is no error, and a real loss shows as "Reconnecting".
+  socket.addEventListener("error", (event) => event.stopImmediatePropagation());
+  return socket;
+};
 
 // Whether a section is unfolded is the reader's choice, not the server's.
 Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";

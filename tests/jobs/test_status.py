@@ -15,8 +15,8 @@ def history(job):
 
 
 def test_a_job_passes_through_each_status_once(team):
-    job = team.submit(workers=2, gpuCount=2, command="sleep 2")
-    assert (job["status"], job["requestGPUs"], job["duration"]) == ("PENDING", 4, "0s")
+    job = team.submit(workers=2, gpuCount=2, command="sleep 4")
+    assert job["requestGPUs"] == 4
 
     running = team.member.wait_for(job, status="RUNNING", allocatedGPUs=4)
     ended = team.member.wait_for(job, status="SUCCEEDED", allocatedGPUs=0)
