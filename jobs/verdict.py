@@ -26,7 +26,7 @@ def judge(job: Job, pods: list[Pod], workload: Workload | None = None) -> Verdic
         staying = [pod for pod in pods if pod.is_active and not pod.facts.terminating]
         return _of_service(job, report.serving, staying)
     if report.serving and report.status == Status.SUSPENDED:
-        return Verdict(Status.SUSPENDED, report.reason)
+        return Verdict(Status.SUSPENDED)
     if report.status == Status.SUSPENDED and (report.queue or workload):
         # Kueue queues a job by suspending it. People pause one by deactivating its Workload.
         return Verdict(Status.SUSPENDED if workload and not workload.is_active else Status.QUEUING)

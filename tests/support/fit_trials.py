@@ -159,8 +159,8 @@ def run(api, kube, namespace, seeds, *, is_single):
             kube.create(PODS, pod)
         pods = eventually(lambda: _once_decided(kube, namespace), 120)
     finally:
-        kube.json("DELETE", PODS.path(namespace), body={"gracePeriodSeconds": 0})
-        kube.json("DELETE", NODES.path(""), query={"labelSelector": FLEET})
+        kube.json("DELETE", PODS.path(namespace), body={"gracePeriodSeconds": 0}, patience=300)
+        kube.json("DELETE", NODES.path(""), query={"labelSelector": FLEET}, patience=300)
         eventually(lambda: api.get(f"nodes/{last}/").status_code == 404)
     stuck = {pod["metadata"]["labels"][FLEET] for pod in pods if "nodeName" not in pod["spec"]}
     return [Outcome(t.seed, fit, t.name not in stuck) for t, fit in zip(trials, fits, strict=True)]
