@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from django.conf import settings
 from django.core import mail
+from django.utils.encoding import force_str
 
 from core.errors import Refusal
 from jobs.notifications.models import News
@@ -72,7 +73,8 @@ def send_mail(address: str, message: Message) -> None:
         connection.send_messages([letter])
     except (OSError, ValueError) as error:
         said_no = isinstance(error, smtplib.SMTPResponseException | smtplib.SMTPRecipientsRefused)
-        cause = f"The mail server did not take it: {error}"
+        reply = getattr(error, "smtp_error", b"")
+        cause = f"The mail server did not take it: {force_str(reply or error, errors='replace')}"
         raise Undelivered(cause, may_have_arrived=is_open and not said_no) from error
     finally:
         with suppress(OSError):
