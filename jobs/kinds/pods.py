@@ -13,6 +13,7 @@ GPU = "nvidia.com/gpu"
 GPU_MODEL = "nvidia.com/gpu.product"
 GPU_MEMORY = "aliyun.com/gpu-mem"
 RDMA = "rdma/hca"
+LIVE_OUTPUT = {"PYTHONUNBUFFERED": "1"}  # or prints reach the log only in blocks of 8 KiB
 
 
 class PodField(NamedTuple):
@@ -52,7 +53,7 @@ class Pod:
             "imagePullPolicy": spec.image_pull_policy,
             "command": self._command(spec),
             "workingDir": spec.working_dir,
-            "env": environment(spec.envs, spec.secret_envs, self.variables),
+            "env": environment(spec.envs, spec.secret_envs, {**LIVE_OUTPUT, **self.variables}),
             "ports": [{"name": n, "containerPort": port} for n, port in self.ports.items() if port],
             "resources": compact({"requests": requests, "limits": limits}),
             "securityContext": {"capabilities": {"add": ["IPC_LOCK"]}} if RDMA in limits else None,
