@@ -132,8 +132,10 @@ def _examine(job: Job) -> Diagnosis:
     elif _is_fresh(job):
         with suppress(Refusal):
             save_logs(job)
-    if found.pod and (suspects := failure.suspects_of(job, job.in_rank_order(job.pods))):
-        culprit = failure.culprit_of(suspects, tails_of(job, suspects))
+    pods = job.in_rank_order(job.pods)
+    if found.pod and (suspects := failure.suspects_of(job, pods)):
+        survivors = failure.survivors_of(pods, suspects) if job.is_finished else []
+        culprit = failure.culprit_of(suspects, survivors, tails_of(job, suspects + survivors))
         found = _with_xids(replace(failure.describe(job, culprit), basis=found.basis), now)
     with suppress(Refusal, ValueError):  # its options are no longer valid
         spec = drafts.restore(job.definition.spec) if job.definition.spec else None

@@ -1,8 +1,9 @@
 """Why did it fail? Finds the pod that went wrong first, and words its cause. Pure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from enum import IntEnum, auto
 from functools import cached_property
 
 from django.utils import timezone
@@ -22,6 +23,15 @@ MIB = 2**20
 
 _BY_REASON = {reason: rule for rule in RULES for reason in rule.reasons}
 _BY_EXIT_CODE = {code: rule for rule in RULES for code in rule.exit_codes}
+
+
+class Standing(IntEnum):
+    """What a pod's trouble says about its job's. The lowest is blamed."""
+
+    CAUSE = auto()
+    HINT = auto()  # an exception that its process may have survived
+    SYMPTOM = auto()
+    CLEARED = auto()  # away by the controller, when the job had failed
 
 
 @dataclass
@@ -74,15 +84,19 @@ class Suspect:
             return clue.rule, clue.detail
         return (by_code, "") if by_code else (UNKNOWN, str(code or ""))
 
-    def order(self, first_end: datetime) -> tuple[int, datetime]:
-        """Causes come before symptoms, and those before what the controller cleared away."""
+    def order(self, first_end: datetime) -> tuple[Standing, datetime]:
         rule, clue = self.finding[0], self.clue
+        lived_on = self.pod.facts.terminating or self.pod.is_active
         if clue and rule is clue.rule and not clue.is_stale:
-            is_afterthought = self.pod.facts.terminating and clue.at > first_end
-            return 2 if is_afterthought else int(rule.is_symptom), clue.at
+            if lived_on and clue.at > first_end:
+                return Standing.CLEARED, clue.at
+            if rule.is_symptom:
+                return Standing.SYMPTOM, clue.at
+            return Standing.HINT if lived_on and rule is PYTHON else Standing.CAUSE, clue.at
         was_cleared = self.pod.facts.terminating and not self.official
         # Kubernetes gives whole seconds, and a log's last line may tell which came first.
-        return 2 * was_cleared, max([self.ended_at, *(line.at for line in self.tail[-1:])])
+        ended_at = max([self.ended_at, *(line.at for line in self.tail[-1:])])
+        return Standing.CLEARED if was_cleared else Standing.CAUSE, ended_at
 
 
 def _bad_end(container: Container) -> Spell | None:
@@ -130,15 +144,31 @@ def _is_alive(pod: Pod) -> bool:
     return pod.is_active and not pod.facts.terminating
 
 
-def culprit_of(suspects: list[Suspect], tails: Mapping[str, list[Line]]) -> Suspect:
-    """`tails` are by pod UID."""
-    read = [
-        Suspect(each.pod, each.container, each.ending, tails.get(each.pod.uid, []))
-        for each in suspects
+def survivors_of(pods: list[Pod], suspects: list[Suspect]) -> list[Suspect]:
+    """Pods that still ran when their job failed. A rank may hang after its error."""
+    known = {each.pod.uid for each in suspects}
+    since = suspects[0].ended_at
+    return [
+        Suspect(pod, main, Spell())
+        for pod in pods
+        if pod.uid not in known and not (pod.deleted_at and pod.deleted_at < since)
+        for main in [next(each for each in pod.facts.containers if not each.is_init)]
+        if main.state.running
     ]
+
+
+def culprit_of(
+    suspects: list[Suspect], survivors: list[Suspect], tails: Mapping[str, list[Line]]
+) -> Suspect:
+    """`tails` are by pod UID."""
+
+    def read(some: list[Suspect]) -> list[Suspect]:
+        return [replace(each, tail=tails.get(each.pod.uid, [])) for each in some]
+
+    hung = [each for each in read(survivors) if each.clue and not each.clue.is_stale]
     # A clock that shows whole seconds may hide up to one.
     first_end = suspects[0].ended_at + timedelta(seconds=1)
-    return min(read, key=lambda each: each.order(first_end))
+    return min(read(suspects) + hung, key=lambda each: each.order(first_end))
 
 
 def describe(job: Job, culprit: Suspect) -> Diagnosis:

@@ -21,7 +21,7 @@ def tails_of(job: Job, suspects: list[Suspect]) -> dict[str, list[Line]]:
 
     async def read(suspect: Suspect) -> tuple[str, list[Line]]:
         assert suspect.container
-        is_back = suspect.container.state.running is not None
+        is_back = bool(suspect.container.state.running and suspect.ending.exit_code)
         query = LogQuery(
             pod=suspect.pod.uid, container=suspect.container.name, previous=is_back, tail=TAIL_LINES
         )

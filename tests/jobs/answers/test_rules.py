@@ -59,7 +59,9 @@ def tail(text, second=0):
 def verdict(pods, **tails):
     job = job_of("FAILED", len(pods))
     by_uid = {name.removeprefix("of_"): lines for name, lines in tails.items()}
-    return failure.describe(job, failure.culprit_of(failure.suspects_of(job, pods), by_uid))
+    suspects = failure.suspects_of(job, pods)
+    survivors = failure.survivors_of(pods, suspects)
+    return failure.describe(job, failure.culprit_of(suspects, survivors, by_uid))
 
 
 @pytest.mark.parametrize(
@@ -127,13 +129,18 @@ def test_an_error_that_was_long_survived_is_only_a_guess():
     assert (found.summary, found.is_certain) == ("It probably raised OSError: retrying.", False)
 
 
-def test_a_rank_that_failed_and_hung_wins_over_the_timeouts_that_ended_the_job():
-    pods = [rank(0, 610), rank(1, 611), rank(2, 640, 137, deleted=True)]
+@pytest.mark.parametrize("hung", [rank(2), rank(2, 640, 137, deleted=True)])
+def test_a_rank_that_failed_and_hung_wins_over_the_timeouts_that_ended_the_job(hung):
+    pods = [rank(0, 610), rank(1, 611), hung]
     timeout = tail(TIMEOUT, 610)
 
     found = verdict(pods, of_0=timeout, of_1=timeout, of_2=tail("RuntimeError: GPU is lost", 10))
 
     assert (found.pod, found.cause) == ("pod-2", "hardware")
+
+
+def test_an_exception_that_a_rank_survived_does_not_excuse_the_one_that_died():
+    assert verdict([rank(0), rank(1, 20)], of_0=tail("OSError: retrying", 10)).pod == "pod-1"
 
 
 def test_what_a_pod_prints_as_the_controller_kills_it_is_no_cause():
