@@ -7,7 +7,7 @@ from core.errors import Refusal
 from jobs import kinds
 from jobs.importing.renaming import mappings_in, rename
 from jobs.importing.spec import ManifestSpec
-from jobs.kinds.base import Manifest, Site
+from jobs.kinds.base import Family, Manifest, Site
 from jobs.kinds.options import MOST_GPUS, MOST_WORKERS
 from jobs.status import Report
 from nodes.resources import gpu_units
@@ -30,6 +30,8 @@ def build(spec: ManifestSpec, site: Site) -> list[Manifest]:
     for metadata in [*(body["metadata"] for _, body in manifests), *of_pods]:
         for part, marks in site.marks(spec).items():
             metadata.setdefault(part, {}).update(marks)
+        if kinds.BY_TYPE[spec.type].family == Family.TRAINING:  # it makes a version of its own
+            metadata["labels"].pop("modelVersion", None)
     for mapping in mappings_in([body for _, body in manifests]):
         if "matchLabels" in mapping:  # a copy of one of our jobs selects the original's pods
             _replace_present(mapping["matchLabels"], site.labels)

@@ -13,7 +13,7 @@ DEEPEST = 40
 
 # Whose job it is, where it queues, and what controllers have noted on it
 NOT_THE_AUTHORS = re.compile(
-    r"gpudeck\.io/.*-(id|pod)|arena\.kubeflow\.org/(uid|username|console-user)|modelVersion"
+    r"gpudeck\.io/.*-(id|pod)|arena\.kubeflow\.org/(uid|username|console-user)"
     r"|(.*\.)?kueue\.x-k8s\.io/.*|(batch\.kubernetes\.io/)?(controller-uid|job-name)"
     rf"|batch\.kubernetes\.io/job-tracking|{re.escape(LAST_APPLIED)}"
 )

@@ -214,3 +214,15 @@ def test_an_uploaded_file_is_previewed_submitted_and_cloned(team, browse, tmp_pa
 
     page.goto(f"/jobs/{team.member.find(team.namespace, 'train')['id']}/clone/")
     expect(page.get_by_label("Preview")).to_contain_text("train-r2-words")
+
+
+def test_an_import_keeps_the_version_that_it_uses_but_not_one_that_another_job_trained(team):
+    model = {"modelName": "bert", "modelVersion": "3"}
+    service = built(team.namespace, "custom-serving", **model)
+    training = batch_job(team.namespace, "train")
+    training["metadata"]["labels"] = model
+
+    for body, version in [(service, "3"), (training, None)]:
+        made = send(team.member, team.namespace, body, dry=True).json()["manifests"][0]
+
+        assert made["metadata"]["labels"].get("modelVersion") == version
