@@ -13,6 +13,7 @@ from jobs.status import Report
 from nodes.resources import gpu_units
 
 MOST_PODS = 4 * MOST_WORKERS  # no form has more roles that can be counted
+UNSTATED_MOST = 2**31 - 1  # KubeRay's default, which the server writes into every object
 ASSIGNED_TO_SERVICES = ("clusterIP", "clusterIPs")
 
 
@@ -24,6 +25,7 @@ def build(spec: ManifestSpec, site: Site) -> list[Manifest]:
     kind.forget_generated(main)
     # Reading it back checks the types of what the kind has copied from the object.
     _check_size(msgspec.json.decode(msgspec.json.encode(kind.report(main)), type=Report))
+    _check_growth(main)
     of_pods = kind.pod_metadata(main, site)
     for _, body in manifests:
         body["metadata"]["namespace"] = spec.namespace
@@ -67,3 +69,11 @@ def _check_size(report: Report) -> None:
             raise Refusal(f"A pod may have {MOST_GPUS} GPUs, and {group.role} asks for more.")
     if sum(group.count for group in report.groups) > MOST_PODS:
         raise Refusal(f"A job may have at most {MOST_PODS:,} pods.")
+
+
+def _check_growth(main: JsonObject) -> None:
+    for mapping in mappings_in(main["spec"]):
+        for key in ("maxReplicas", "maxReplicaCount"):
+            most = mapping.get(key)
+            if isinstance(most, int | float) and most > MOST_WORKERS and most != UNSTATED_MOST:
+                raise Refusal(f"{key} is {most:,}. A role may have 0 to {MOST_WORKERS:,} pods.")

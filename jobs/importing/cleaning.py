@@ -28,6 +28,7 @@ COUNTED = {
     for name in (
         *("spec", "template", "metadata", "labels", "replicas", "containers", "initContainers"),
         *("resources", "requests", "limits", "env", "launcherResources", "gpus", "processingUnits"),
+        "maxReplicas",
     )
 }
 

@@ -134,6 +134,8 @@ def test_a_member_finds_no_way_around_the_policy_or_the_limits(team):
     spark, mpi = built(space, "sparkjob", serviceAccountName="default"), built(space, "mpijob")
     spark["spec"]["driver"]["template"] = {"spec": {"containers": []}}
     mpi |= {"apiVersion": "kubeflow.org/v1alpha1", "spec": {"gpus": 64, "template": {}}}
+    growing = built(space, "kserve")
+    growing["spec"]["predictor"]["maxReplicas"] = 5000
     node_port = SERVICES.manifest({"name": "a"}, spec={"type": "NodePort"})
     attempts = [
         ("host folders", job_with(space, {"volumes": [{"name": "a", "hostPath": {}}]})),
@@ -146,6 +148,7 @@ def test_a_member_finds_no_way_around_the_policy_or_the_limits(team):
         ("NodePort", job_with(space), node_port),
         ("0 to 2,048", job_with(space, parallelism=5000)),
         ("0 to 2,048", job_with(space, parallelism=-1)),
+        ("maxReplicas is 5,000", growing),
         ("128 GPUs", job_with(space, gpus=1000)),
         ("pod template for Spark", spark),
         ("spec.gpus", mpi),
