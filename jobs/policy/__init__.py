@@ -10,6 +10,7 @@ from cluster.resources import JsonObject
 from core.errors import NotAllowed, Refusal
 from jobs.kinds import BY_RESOURCE
 from jobs.kinds.base import Manifest
+from jobs.policy import config_maps
 from jobs.policy.masking import MASK, has_mask
 from jobs.policy.rules import VISIBLE_DEVICES, Judge
 from nodes.stacks import kai
@@ -35,6 +36,7 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
         for parent, key, value in _fields(document):
             if objection := judge.objection(parent, key, value):
                 raise NotAllowed(objection.text, field=objection.field)
+    config_maps.check_borrowed(manifests, _fields(main), user)
 
 
 def _check_unmasked(bodies: list[JsonObject]) -> None:

@@ -18,6 +18,7 @@ from jobs.models import Job
 from tests.jobs.kinds.test_contract import least_spec
 from tests.support.logs import log_of
 from tests.support.objects import batch_job, names_in
+from tests.support.quotas import NOWHERE
 
 LINE = "arena submit tf \\\n --name=greet --gpus=1 --image=python:3 'echo $gpus in $PWD'"
 
@@ -229,3 +230,17 @@ def test_an_import_keeps_the_version_that_it_uses_but_not_one_that_another_job_t
         made = send(team.member, team.namespace, body, dry=True).json()["manifests"][0]
 
         assert made["metadata"]["labels"].get("modelVersion") == version
+
+
+def test_a_job_reads_no_config_map_of_someone_elses_job(team):
+    team.submit(name="first", configFiles={"/etc/a": "hush"}, **NOWHERE)
+    files = {"name": "first-files"}
+    readers = [
+        job_with(team.namespace, {"volumes": [{"name": "a", "configMap": files}]}),
+        job_with(team.namespace, container={"envFrom": [{"configMapRef": files}]}),
+    ]
+
+    for body in readers:
+        assert send(team.member, team.namespace, body, dry=True).status_code == 200
+        for who in (team.teammate, team.lead):
+            assert "someone else's job" in send(who, team.namespace, body).json()["detail"]
