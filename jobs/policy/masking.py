@@ -12,8 +12,8 @@ SECRET_NAME = re.compile(
     r"|authori[sz]ation",
     re.IGNORECASE,
 )
-# Where names map straight to values, in specs and in operators' objects
-VARIABLE_MAPS = {"envs", "jobEnvs", "envVars", "sparkConf", "hadoopConf"}
+# Where names map straight to values, in specs, in operators' objects and in ConfigMaps
+VARIABLE_MAPS = {"envs", "jobEnvs", "envVars", "sparkConf", "hadoopConf", "data"}
 # Whole documents inside a string, which may repeat the variables
 EMBEDDED = {LAST_APPLIED, "runtimeEnvYAML"}
 URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,2000}(?=@)")

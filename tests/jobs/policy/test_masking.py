@@ -21,6 +21,7 @@ from tests.support.objects import batch_job
     ],
 )
 def test_secret_looking_names_are_masked(name):
+    assert masked({"data": {name: "x"}}) == {"data": {name: MASK}}
     assert masked({"env": [{"name": name, "value": "x"}], "envs": {name: "x"}}) == {
         "env": [{"name": name, "value": MASK}],
         "envs": {name: MASK},
