@@ -36,14 +36,15 @@ def source_for(job: Job, user: User) -> JsonObject:
 def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
     """`changes` are merged into the spec, where null brings back an option's default."""
     changes = changes or {}
+    source = merged(source_for(job, user), changes)
     while True:
-        source = merged(source_for(job, user), changes)
         if user.pk != job.owner_id and has_mask(source):
             raise HiddenValues
         try:
             return submit.submit(drafts.restore(source), user)
-        except submit.NameTaken:  # by a rerun at the same moment
-            if changes.keys() & {"name", "namespace", "version", "manifests"}:
+        except submit.NameTaken:  # a rerun at the same moment leaves the next name free
+            tried, source = source, merged(source_for(job, user), changes)
+            if source == tried:
                 raise
 
 

@@ -5,6 +5,7 @@ from jobs.policy.masking import MASK
 from tests.support.logs import log_of
 from tests.support.objects import batch_job
 from tests.support.quotas import NOWHERE, attempt
+from tests.support.services import serve
 
 
 def rerun(who, job, **changes):
@@ -83,3 +84,9 @@ def test_nobody_gets_the_secret_values_of_a_job_with_no_owner(team, kube):
     assert "hidden from you" in rerun(team.admin, job).json()["detail"]
     page = team.admin.web.get(f"/jobs/{job['id']}/clone/", follow_redirects=True).text
     assert ("hush" in page, MASK in page, "by-hand-r2" in page) == (False, True, True)
+
+
+def test_a_rerun_whose_name_stays_taken_is_refused(team):
+    team.submit(name="api-v2-custom-serving", **NOWHERE)
+
+    assert "already has a job named" in rerun(team.member, serve(team)).json()["detail"]
