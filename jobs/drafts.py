@@ -10,7 +10,7 @@ from cluster.models import Source
 from core.errors import Refusal
 from jobs import kinds
 from jobs.importing import building
-from jobs.importing.spec import ManifestSpec
+from jobs.importing.spec import ManifestSpec, from_stored
 from jobs.kinds.base import Manifest, Site
 from jobs.kinds.spec import JobSpec
 from jobs.launch import JOB_ID_LABEL
@@ -40,9 +40,7 @@ def current_site(job_id: UUID = PREVIEW_ID) -> Site:
 
 def restore(stored: Mapping[str, Any]) -> JobSpec:
     """The opposite of `JobSpec.chosen`, whether the job came as options or as manifests."""
-    return (
-        ManifestSpec.model_validate(stored) if "manifests" in stored else kinds.parse_spec(stored)
-    )
+    return from_stored(stored) if "manifests" in stored else kinds.parse_spec(stored)
 
 
 def draft(spec: JobSpec, site: Site) -> Draft:

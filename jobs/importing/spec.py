@@ -1,7 +1,7 @@
 """A job that came as manifests. It is submitted, stored and submitted again like any spec."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -48,6 +48,13 @@ def from_objects(bodies: Sequence[Any], namespace: str, name: str = "") -> Manif
     except pydantic.ValidationError as error:
         field, problems = next(iter(problems_by_field(error).items()))
         raise Refusal(f"The job's {field}: {problems[0]}") from error
+
+
+def from_stored(stored: Mapping[str, Any]) -> ManifestSpec:
+    """The manifests say what type it is, whatever the caller does."""
+    spec = ManifestSpec.model_validate(stored)
+    read = from_objects(spec.manifests, spec.namespace, spec.name)
+    return spec.model_copy(update={"type": read.type, "manifests": read.manifests})
 
 
 @contextmanager

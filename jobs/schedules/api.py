@@ -12,7 +12,6 @@ from core.queries import Query
 from core.rest import Page, Problem
 from jobs import drafts
 from jobs.fit.forecast import fit_of
-from jobs.importing.spec import ManifestSpec, from_objects
 from jobs.kinds.spec import JobSpec
 from jobs.queries import SubmitQuery
 from jobs.replies import Preview
@@ -33,9 +32,6 @@ class ScheduleInput(Timing):
 
     def parts(self) -> tuple[JobSpec, Timing]:
         spec = drafts.restore(self.job)
-        if isinstance(spec, ManifestSpec):  # they say what type it is, and the caller does not
-            read = from_objects(spec.manifests, spec.namespace)
-            spec = spec.model_copy(update={"type": read.type, "manifests": read.manifests})
         return spec, Timing.model_validate(self.model_dump(exclude={"job"}))
 
 

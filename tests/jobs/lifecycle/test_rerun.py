@@ -90,3 +90,10 @@ def test_a_rerun_whose_name_stays_taken_is_refused(team):
     team.submit(name="api-v2-custom-serving", **NOWHERE)
 
     assert "already has a job named" in rerun(team.member, serve(team)).json()["detail"]
+
+
+def test_the_type_of_a_copy_is_that_of_its_manifests(team, kube):
+    kube.create(JOBS, batch_job(team.namespace, "by-hand", suspend=True))
+    job = team.member.find(team.namespace, "by-hand")
+
+    assert rerun(team.member, job, type="kserve").json()["type"] == "job"
