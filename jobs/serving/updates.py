@@ -72,7 +72,9 @@ class Proposal:
 
     @property
     def is_stopped(self) -> bool:
-        return kind_of(self.job).progress(self.live.body).status == Status.SUSPENDED
+        """Both before and after, since an annotation can stop or start some kinds."""
+        states = map(kind_of(self.job).progress, (self.live.body, self.after))
+        return all(each.status == Status.SUSPENDED for each in states)
 
     @property
     def rolls_out(self) -> bool:

@@ -5,13 +5,13 @@ import pytest
 from cluster.resources import PODS
 from jobs.kinds.mpi import STATEFUL_SETS
 from jobs.kinds.serving.distributed import LEADER_WORKER_SETS
-from jobs.kinds.serving.kserve import INFERENCE_SERVICES
+from jobs.kinds.serving.kserve import INFERENCE_SERVICES, STOP
 from jobs.kinds.serving.seldon import SELDON_DEPLOYMENTS
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from tests.jobs.importing.test_import import send
 from tests.support.crds import installed, minimal_crd
 from tests.support.objects import names_in, reference_to
-from tests.support.quotas import NOWHERE
+from tests.support.quotas import NOWHERE, set_quota
 from tests.support.services import serve, service, update
 from tests.support.waiting import eventually
 
@@ -104,3 +104,12 @@ def test_the_policy_sees_accounts_secrets_storage_and_routes_in_operators_object
     ][:1]
     assert made["spec"]["predictor"]["automountServiceAccountToken"] is False
     assert made["spec"]["predictor"]["model"]["env"][0]["value"] == "void"
+
+
+def test_an_update_that_starts_a_stopped_service_needs_quota(team):
+    job = team.submit(type="kserve", name="api", gpuCount=2)
+    team.member.api.post(f"jobs/{job['id']}/suspend/").raise_for_status()
+    team.member.wait_for(job, status="SUSPENDED")
+    set_quota(team, gpus=1)
+
+    assert "no quota" in update(team.member, job, annotations={STOP: None}).json()["detail"]
