@@ -21,7 +21,7 @@ URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,2000}(?=@)")
 
 def has_mask(node: Any) -> bool:
     if isinstance(node, str):
-        return node == MASK or f"://{MASK}@" in node
+        return MASK in node
     parts = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
     return any(map(has_mask, parts))
 

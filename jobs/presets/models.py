@@ -3,7 +3,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
-from jobs.policy.masking import MASK
+from jobs.policy.masking import has_mask
 from teams.models import Team, User
 
 
@@ -32,7 +32,7 @@ class Template(models.Model):
 
     @property
     def hidden_fields(self) -> list[str]:
-        return [name for name, value in self.spec.items() if MASK in str(value)]
+        return [name for name, value in self.spec.items() if has_mask(value)]
 
 
 class Preset(models.Model):

@@ -93,7 +93,7 @@ def propose(job: Job, user: User, given: JsonObject) -> Proposal:
     shown = _shown(job, user, live.body)
     changes = Settings.model_validate(dict(_differing(given, shown))).changes()
     for name, value in changes.items():
-        if MASK in str(value):
+        if has_mask(value):
             raise Refusal(f"{MASK} stands for a hidden value. Replace all of it.", field=name)
     with well_formed(live.resource.kind):
         after = kind.edited(live.body, changes)

@@ -58,7 +58,7 @@ def test_only_the_owner_gets_a_copy_of_secret_values(team):
 
 
 def test_the_mask_is_never_submitted_as_a_value(team):
-    for value in (MASK, f"pg://{MASK}@db/x"):
+    for value in (MASK, f"pg://{MASK}@db/x", f"--token={MASK}"):
         refused = attempt(team.admin, team.namespace, envs={"DB": value})
 
         assert "stands for a hidden value" in refused.json()["detail"]
