@@ -28,6 +28,9 @@ class Equipment(NamedTuple):
         for field, ours in (("env", self.env), ("volumes", self.volumes)):
             if isinstance(holder.get(field), list):
                 holder[field] = [each for each in holder[field] if each not in ours]
+        if isinstance(mounts := holder.get("volumeMounts"), list):
+            names = {each["name"] for each in self.mounts}  # Kubernetes drops `readOnly: false`
+            holder["volumeMounts"] = [each for each in mounts if each.get("name") not in names]
 
 
 def _add_new(holder: JsonObject, field: str, items: list[JsonObject], key: str) -> None:

@@ -21,7 +21,8 @@ from jobs.admission import admit
 from jobs.admission.demand import demand_of
 from jobs.admission.models import Demand, Wish
 from jobs.importing.cleaning import cleaned
-from jobs.importing.spec import well_formed
+from jobs.importing.renaming import rename
+from jobs.importing.spec import ManifestSpec, well_formed
 from jobs.kinds.base import Manifest, compact, merged, patch_between
 from jobs.kinds.serving.settings import SIZE, WITHOUT_ROLLOUT, Settings
 from jobs.lifecycle import objects
@@ -257,7 +258,10 @@ def _update_source(job: Job, old: JsonObject, new: JsonObject, changed: Collecti
     if not (spec := row.values_list("spec", flat=True).get()):
         return
     if "manifests" in spec:
-        spec["manifests"][0] = cleaned(kind.unsuspended(new))
+        imported = ManifestSpec.model_validate(spec).objects()
+        rename(imported, job.name)  # the live object knows its companions by these names
+        imported[0] = Manifest(imported[0].resource, cleaned(kind.unsuspended(new)))
+        spec["manifests"] = [body for _, body in accelerators.unequipped(imported)]
     else:
         before, after = ({name: kind.settings(b).get(name) for name in changed} for b in (old, new))
         spec = merged(spec, kind.as_options(patch_between(compact(before), compact(after))))

@@ -2,11 +2,13 @@ from functools import partial
 
 import pytest
 
-from cluster.resources import NAMESPACES
+from cluster.resources import CONFIG_MAPS, NAMESPACES
 from jobs.kinds import WITH_FORMS
 from teams.namespaces import POD_SECURITY_LABEL
+from tests.jobs.importing.test_import import built, send
 from tests.jobs.kinds.test_contract import least_spec
 from tests.support.quotas import NOWHERE, set_quota, stop
+from tests.support.services import container_of, serve, update
 from tests.support.waiting import eventually
 
 DRIVERS = {"hostPath": "/opt/drivers"}
@@ -92,3 +94,27 @@ def test_manifests_get_it_too_but_cannot_mount_its_folder_themselves(team, profi
     pod = equipped["spec"]["template"]["spec"]
     assert pod["volumes"].pop()["hostPath"]["path"] == "/opt/drivers"
     assert "are reserved" in scheduled(equipped).json()["detail"]
+
+
+def test_a_service_that_gives_up_its_cards_gives_up_the_profile(team, profile, kube):
+    profile(volumes=[DRIVERS | {"access": "ReadWrite"}])
+    job = serve(team, gpuCount=1)
+
+    update(team.member, job, gpuCount=0).raise_for_status()
+
+    assert "/opt/drivers" not in str(container_of(kube, job))
+
+
+def test_an_imported_service_is_copied_with_its_companions_after_an_update(team, profile, kube):
+    profile(volumes=[DRIVERS])
+    body = built(team.namespace, "custom-serving", gpuCount=1, **NOWHERE)
+    body["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"configMapRef": {"name": "a"}}]
+    words = CONFIG_MAPS.manifest({"name": "a"}, data={"A": "1"})
+    job = send(team.member, team.namespace, body, words, name="api").raise_for_status().json()
+    update(team.member, job, image="python:4").raise_for_status()
+
+    copy = team.member.api.post(f"jobs/{job['id']}/rerun/", json={}).raise_for_status().json()
+
+    container = container_of(kube, copy)
+    assert container["image"] == "python:4"
+    assert container["envFrom"] == [{"configMapRef": {"name": "api-r2-a"}}]
