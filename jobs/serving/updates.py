@@ -38,7 +38,8 @@ from teams.models import User
 
 ATTEMPTS = 5  # a controller's status update also makes a write conflict
 CONTROLLERS_COUNT = "deployment.kubernetes.io/revision"
-CHOOSES_CODE = {"image", "command", "workerCommand", "canaryModel"}
+# Nearly any other setting can make a service run other code, a variable such as BASH_ENV too.
+LEAVES_CODE = {*SIZE, "gpuCount", "gpuMemory", "gpuCore", "cpu", "memory", "nodeSelectors"}
 
 
 class Outdated(Clash):
@@ -104,8 +105,8 @@ def propose(job: Job, user: User, given: JsonObject) -> Proposal:
     if not proposal.patch:
         raise Refusal("Nothing would change.")
     is_stranger = job.owner_id not in (None, user.pk) and not user.access.is_site_admin
-    if is_stranger and has_mask(left) and (fields := CHOOSES_CODE & changes.keys()):
-        why = "New code could read this service's secret values, so only its owner may choose it."
+    if is_stranger and has_mask(left) and (fields := changes.keys() - LEAVES_CODE):
+        why = "This could expose the service's secret values, so only its owner may change it."
         raise NotAllowed(why, field=min(fields))
     return _checked(proposal)
 

@@ -51,7 +51,7 @@ def test_paddles_first_worker_is_given_its_own_address_with_no_operator(team):
 def test_a_job_past_its_time_limit_fails(team):
     job = team.submit(command="sleep 600", activeDeadlineSeconds="1s")
 
-    assert "deadline" in team.member.wait_for(job, status="FAILED")["reason"]
+    assert "time limit" in team.member.wait_for(job, status="FAILED")["reason"]
 
 
 def test_a_missing_operator_is_named_and_the_preview_still_works(team, kube):

@@ -99,8 +99,10 @@ def test_every_sample_manifest_imports_and_is_shown(served, shared, team):
             reply = send(team.admin, team.namespace, text=file.read_text(), name=unique())
             assert reply.status_code == 201, f"{file.name}: {reply.text}"
             report = kinds.BY_RESOURCE[resource_of(body).name].report(body)
-            status = "SUSPENDED" if body["spec"].get("suspend") else "PENDING"
-            job = team.admin.wait_for(reply.json(), status=status, owner=team.admin.name)
+            job = team.admin.wait_for(reply.json(), owner=team.admin.name)
+            if body["spec"].get("suspend"):
+                team.admin.wait_for(job, status="SUSPENDED")
+            assert job["status"] != "FAILED", file.name
             assert job["requestGPUs"] == report.requested_gpus, file.name
             assert job["name"] in team.admin.web.get(f"/jobs/{job['id']}/").raise_for_status().text
             shown.append(file.name)

@@ -68,7 +68,7 @@ def test_a_version_that_gets_requests_is_not_scaled_to_zero_beside_one_that_runs
 
 def test_a_bad_split_names_its_cause_and_changes_nothing(team, kube):
     serve(team, version="v1")
-    serve(team, version="v2", restApiPort=9000, who=team.teammate)
+    serve(team, version="v2", restApiPort=9000, who=team.lead)
 
     for asked, cause in [
         ({"v1": 50, "v9": 50}, "There is no version “v9”"),
@@ -80,6 +80,13 @@ def test_a_bad_split_names_its_cause_and_changes_nothing(team, kube):
 
     assert split(team.member, team, v1=100).status_code == 403
     assert names_in(kube, ROUTINGS, team.namespace) == []
+
+
+def test_only_those_who_control_a_service_add_a_version_to_it(team):
+    serve(team, version="v1")
+
+    with pytest.raises(AssertionError, match="The service api is someone else's"):
+        serve(team, version="v2", who=team.teammate)
 
 
 def test_something_else_of_the_same_name_is_never_touched(team, kube):

@@ -66,19 +66,18 @@ def test_secrets_are_masked_for_others_and_a_mask_is_never_written_back(team, ku
 
     form = team.lead.web.get(address).text
     typed = as_a_browser_sends(str(BeautifulSoup(form, "html.parser").select_one("form.beside")))
-    typed.setlist(
-        "envs-value", ["2" if each == "1" else each for each in typed.getlist("envs-value")]
-    )
+    typed["cpu"] = "2"
     review = team.lead.web.post(address, data=dict(typed.lists())).text
     token = BeautifulSoup(review, "html.parser").select_one("[name=apply]")["value"]
     applied = team.lead.web.post(address, data=dict(typed.lists()) | {"apply": token})
 
     assert applied.status_code == 302
     assert "hunter2" not in form + review
-    assert variables_of(kube, job).items() >= {"HF_TOKEN": "hunter2", "LEVEL": "2"}.items()
-    assert service(team.lead, team.namespace)["updates"][0]["changed"] == ["envs"]
+    assert variables_of(kube, job).items() >= {"HF_TOKEN": "hunter2", "LEVEL": "1"}.items()
+    assert service(team.lead, team.namespace)["updates"][0]["changed"] == ["cpu"]
     assert update(team.lead, job, envs={"HF_TOKEN": f"{MASK}x"}).status_code == 400
     assert update(team.lead, job, command="env").status_code == 403
+    assert update(team.lead, job, envs={"BASH_ENV": "$(env)"}).status_code == 403
     assert "hunter2" in update(team.member, job, DRY, envs={"HF_TOKEN": "b"}).json()["diff"]
 
 
