@@ -1,6 +1,8 @@
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-from asgiref.sync import sync_to_async
+from asgiref.sync import SyncToAsync, ThreadSensitiveContext, sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponseBase
@@ -20,6 +22,17 @@ class PooledHandler(ASGIHandler):
         self.load_middleware(is_async=False)
         threads = ThreadPoolExecutor(THREADS, "requests")
         self._in_a_thread = sync_to_async(self._respond, thread_sensitive=False, executor=threads)
+        self._idle_contexts: deque[ThreadSensitiveContext] = deque(maxlen=THREADS)
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Django sends its signals from a context's thread. Reusing contexts spares starting one.
+        context = self._idle_contexts.pop() if self._idle_contexts else ThreadSensitiveContext()
+        token = SyncToAsync.thread_sensitive_context.set(context)
+        try:
+            await self.handle(scope, receive, send)
+        finally:
+            SyncToAsync.thread_sensitive_context.reset(token)
+        self._idle_contexts.append(context)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         return await self._in_a_thread(request)

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from core import live
 from core.errors import Refusal
+from core.prepared import Prepared
 from models_registry.models import ModelVersion, Numbering, RegisteredModel
-from models_registry.prepared import Prepared
 from teams.models import User
 
 _versions_numbered = Prepared(lambda model, n: ModelVersion.objects.filter(model=model, number=n))

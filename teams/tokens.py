@@ -12,9 +12,13 @@ from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
 from core import live
+from core.prepared import Prepared
 from teams import audit
 from teams.inputs import DEFAULT_DAYS, TokenInput
 from teams.models import Token, User
+
+_tokens_with_digest = Prepared(lambda digest: Token.objects.filter(digest=digest))
+_users_with_id = Prepared(lambda pk: User.objects.filter(pk=pk))
 
 
 class Issued(NamedTuple):
@@ -56,8 +60,9 @@ class BearerAuthentication(TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
         try:
-            token = Token.objects.select_related("user").get(digest=_digest(key))
-        except Token.DoesNotExist:
+            [token] = _tokens_with_digest(_digest(key))
+            [token.user] = _users_with_id(token.user_id)
+        except ValueError:
             raise AuthenticationFailed("This token is unknown or was revoked.") from None
         if token.expires_at <= timezone.now():
             raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}.")

@@ -121,9 +121,12 @@ async def _fan_out(
 
 
 def _reads(bench: Bench) -> int:
+    """All but those of single pods, which saving their logs makes whoever is looking."""
     metrics = bench.kube.read("GET", "/metrics").decode()
-    ours = r'resource="(?:pods|nodes|events|jobs|pytorchjobs)".*verb="(?:GET|LIST)".*\} (\d+)'
-    return sum(map(int, re.findall(rf"^apiserver_request_total.*{ours}", metrics, re.MULTILINE)))
+    lists = r'resource="pods".*verb="LIST"'
+    others = r'resource="(?:nodes|events|jobs|pytorchjobs)".*verb="(?:GET|LIST)"'
+    counts = rf"^apiserver_request_total.*(?:{lists}|{others}).*\} (\d+)"
+    return sum(map(int, re.findall(counts, metrics, re.MULTILINE)))
 
 
 async def _bare_fan_out(bench: Bench, html: bytes) -> list[float]:

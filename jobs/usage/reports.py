@@ -132,7 +132,8 @@ class UsageReport:
 
     @cached_property
     def total(self) -> Usage:
-        return Usage.of("", *(sum(row[n] for row in self._by_day) for n in range(1, 7)))
+        rows = self._by_day if self.query.by == "day" else self._by_key
+        return Usage.of("", *(sum(row[n] for row in rows) for n in range(1, 7)))
 
     @cached_property
     def days(self) -> list[Usage]:
@@ -144,12 +145,7 @@ class UsageReport:
         """The latest day first, or else the largest."""
         if self.query.by == "day":
             return self.days[::-1]
-        opening = {key: sums for key, *sums in self._sums_before(self.query.first)}
-        changes = (
-            (key, *map(sub, sums, opening.get(key, repeat(0))))
-            for key, *sums in self._sums_before(self.query.last + DAY)
-        )
-        rows = (Usage.of(*row) for row in changes if row[1] > NEGLIGIBLE)
+        rows = (Usage.of(*row) for row in self._by_key if row[1] > NEGLIGIBLE)
         return sorted(rows, key=lambda row: (-row.allocated, row.key))
 
     def details(self) -> Iterator[tuple[date, str, str, Usage]]:
@@ -166,6 +162,14 @@ class UsageReport:
     def _by_day(self) -> list[tuple[Any, ...]]:
         days = self._tallies(self._accounts("day"))
         return list(self._summed(days, "day", *MEASURES).order_by("day"))
+
+    @cached_property
+    def _by_key(self) -> list[tuple[Any, ...]]:
+        opening = {key: sums for key, *sums in self._sums_before(self.query.first)}
+        return [
+            (key, *map(sub, sums, opening.get(key, repeat(0))))
+            for key, *sums in self._sums_before(self.query.last + DAY)
+        ]
 
     def _tallies(self, accounts: QuerySet[Account]) -> QuerySet[Tally]:
         period = (self.query.first, self.query.last)

@@ -8,10 +8,10 @@ from typing import Self
 from rest_framework.exceptions import AuthenticationFailed
 
 from core.errors import NotAllowed, Refusal
+from core.prepared import Prepared
 from models_registry import actions
 from models_registry.ledger import Missing
 from models_registry.models import RegisteredModel
-from models_registry.prepared import Prepared
 from teams.access import Scope
 from teams.models import User
 from teams.tokens import BearerAuthentication

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from django.db.models import QuerySet
 
+from core.prepared import Prepared
 from models_registry.models import ModelVersion, RegisteredModel, aliases_of
-from models_registry.prepared import Prepared
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -6,6 +7,7 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
 
+from core.prepared import Prepared
 from teams.access import Access, Role
 
 
@@ -36,7 +38,7 @@ class User(AbstractUser):
     def access(self) -> Access:
         if self.is_superuser:
             return Access(self.pk, True, {})
-        teams = self.memberships.values_list("team__namespace", "role", "team__is_isolated")
+        teams = _teams_of(self.pk)
         roles = {name: Role(role) for name, role, _ in teams}
         isolated = {name for name, role, is_isolated in teams if is_isolated and role < Role.ADMIN}
         return Access(self.pk, False, roles, frozenset(isolated))
@@ -57,3 +59,9 @@ class User(AbstractUser):
     def topic(self) -> str:
         """Published when this user's open sockets must check their access again."""
         return self.topic_of(self.pk)
+
+
+@Prepared
+def _teams_of(user_id: int) -> "models.QuerySet[Any, tuple[str, int, bool]]":
+    memberships = User.memberships.field.model._default_manager.filter(user=user_id)
+    return memberships.values_list("team__namespace", "role", "team__is_isolated")
