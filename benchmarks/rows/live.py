@@ -125,7 +125,7 @@ def _reads(bench: Bench) -> int:
     metrics = bench.kube.read("GET", "/metrics").decode()
     lists = r'resource="pods".*verb="LIST"'
     others = r'resource="(?:nodes|events|jobs|pytorchjobs)".*verb="(?:GET|LIST)"'
-    counts = rf"^apiserver_request_total.*(?:{lists}|{others}).*\} (\d+)"
+    counts = rf"^apiserver_request_total.*(?:{lists}|{others}).*}} (\d+)"
     return sum(map(int, re.findall(counts, metrics, re.MULTILINE)))
 
 

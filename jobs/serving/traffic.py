@@ -177,7 +177,7 @@ def _write(
     [rule] = shared.routing["spec"]["http"] if shared.routing else [{}]
     known = {each["name"]: each for each in shared.rule["spec"]["subsets"]} if shared.rule else {}
     subsets = {each["name"]: each for each in istio.subsets([*before, *weights])} | known
-    specs = (
+    specs: tuple[JsonObject, ...] = (
         {"ports": front["ports"]} if shared.service and front else front,
         {"host": service, "subsets": list(subsets.values())},
         {"http": [{**rule, "route": istio.routes(service, weights)}]},
