@@ -88,7 +88,9 @@ hub = Hub()
 async def next_change(changed: asyncio.Event, *, patience: float) -> None:
     """Waits for a change, but no longer than `patience`, since its message may have been lost."""
     try:
-        await asyncio.wait_for(changed.wait(), patience)
+        # Not `wait_for`, which on Python 3.11 swallows a cancellation that comes with the change.
+        async with asyncio.timeout(patience):
+            await changed.wait()
     except TimeoutError:
         return
     finally:

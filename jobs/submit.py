@@ -125,7 +125,7 @@ def _record(job_id: UUID, spec: JobSpec, user: User, planned: Plan) -> Job:
         for other in holders.filter(service=serving.name):
             if other.report.serving and other.report.serving.version == serving.version:
                 raise NameTaken(other)
-            if not user.access.may_control(other.namespace, other.owner_id):
+            if other.owner_id and not user.access.may_control(other.namespace, other.owner_id):
                 # Its versions share their requests.
                 raise NotAllowed(f"The service {serving.name} is someone else's.", field="name")
     job = Job(

@@ -1,11 +1,11 @@
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
 from core import feeds, live
 from core.panels import Panel
+from tests.support.loops import in_the_loop
 
 
 class Counting(Panel):
@@ -26,16 +26,18 @@ class Counting(Panel):
 
 
 async def view_during_a_burst(panel, inboxes):
-    with ExitStack() as following, live.hub.listen(["end"]) as arrived:
+    with ExitStack() as following, live.hub.listen(["subscribed"]) as arrived:
         for inbox in inboxes:
             following.enter_context(
                 feeds.follow(panel, partial(lambda to, _, html: to.put_nowait(html), inbox))
             )
-        await arrived.wait()  # the hub has subscribed
-        arrived.clear()
+        while not arrived.is_set():  # until the hub has subscribed
+            live.publish(["subscribed"])
+            await asyncio.sleep(0.01)
+        ended = following.enter_context(live.hub.listen(["end"]))
         for topic in [*["counted"] * 100, "end"]:
             live.publish([topic])
-        await arrived.wait()
+        await ended.wait()
         panel.may_render.set()
         return [[await inbox.get(), await inbox.get()] for inbox in inboxes]
 
@@ -44,8 +46,20 @@ def test_a_burst_of_changes_costs_one_more_render_for_a_thousand_viewers(stack):
     panel = Counting()
     viewing = view_during_a_burst(panel, [asyncio.Queue() for _ in range(1000)])
 
-    with ThreadPoolExecutor(1) as own_loop:  # Playwright may hold this thread's
-        seen = own_loop.submit(asyncio.run, viewing).result()
+    seen = in_the_loop(viewing)
 
     assert seen == [["render 1", "render 2"]] * 1000
     assert panel.renders == 2
+
+
+def test_a_wait_that_is_cancelled_as_its_change_comes_still_ends():
+    async def race():
+        changed = asyncio.Event()
+        waiting = asyncio.create_task(live.next_change(changed, patience=60))
+        await asyncio.sleep(0.01)
+        changed.set()
+        waiting.cancel()
+        await asyncio.wait([waiting])
+        return waiting.cancelled()
+
+    assert in_the_loop(race())

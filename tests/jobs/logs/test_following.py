@@ -1,5 +1,3 @@
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -11,6 +9,7 @@ from jobs.logs.roster import members_of
 from jobs.logs.view import as_text
 from jobs.models import Job
 from tests.support.logs import Viewer, log_of
+from tests.support.loops import in_the_loop
 from tests.support.waiting import eventually
 
 
@@ -20,12 +19,6 @@ def at(second, text):
 
 async def text_of(chunks):
     return b"".join([chunk async for chunk in chunks]).decode()
-
-
-def in_thread(work):
-    """Playwright may be running an event loop in this one."""
-    with ThreadPoolExecutor() as pool:
-        return pool.submit(asyncio.run, work).result()
 
 
 def test_viewers_share_one_stream_and_outsiders_get_none(team, scripted):
@@ -125,7 +118,7 @@ def test_a_very_wide_job_is_followed_in_part_and_downloaded_whole(team, monkeypa
     monkeypatch.setattr(view, "MOST_PODS", 2)
 
     whole, part = (
-        in_thread(text_of(as_text(row, members_of(row), LogQuery(follow=follow))))
+        in_the_loop(text_of(as_text(row, members_of(row), LogQuery(follow=follow))))
         for follow in (False, True)
     )
 
@@ -156,7 +149,7 @@ def test_a_viewer_too_slow_even_for_the_spool_is_told_what_it_missed(team, monke
         assert [chunk async for chunk in quick] == [b"200000\n"]
         return first.decode() + await text_of(slow)
 
-    text = in_thread(read(members_of(row)))
+    text = in_the_loop(read(members_of(row)))
 
     *_, rest = text.split(f"[GPUDeck] {MISSING}\n")
     numbers = [int(line) for line in rest.splitlines()]
