@@ -21,6 +21,7 @@ from jobs.kinds.batch import JOBS
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from teams.access import Role
 from teams.models import Team, User
+from tests.support.loops import stop_the_loop
 from tests.support.people import Person, unique
 from tests.support.recipients import mail_server
 from tests.support.stack import running
@@ -59,6 +60,7 @@ def stack(django_db_blocker, mailbox):
     started = running(settings.DATA_DIR, GPUDECK_EMAIL_URL=mailbox.url)
     with started as stack, stack.attached(), django_db_blocker.unblock():
         yield stack
+        stop_the_loop()
 
 
 @pytest.fixture(scope="session")

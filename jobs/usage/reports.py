@@ -141,12 +141,16 @@ class UsageReport:
         return [Usage.of(*row) for row in self._by_day if row[1] > NEGLIGIBLE]
 
     @cached_property
-    def rows(self) -> list[Usage]:
-        """The latest day first, or else the largest."""
+    def ranked(self) -> list[tuple[Any, ...]]:
+        """The arguments of `Usage.of` for each row: the latest day first, or else the largest."""
         if self.query.by == "day":
-            return self.days[::-1]
-        rows = (Usage.of(*row) for row in self._by_key if row[1] > NEGLIGIBLE)
-        return sorted(rows, key=lambda row: (-row.allocated, row.key))
+            return [row for row in reversed(self._by_day) if row[1] > NEGLIGIBLE]
+        rows = (row for row in self._by_key if row[1] > NEGLIGIBLE)
+        return sorted(rows, key=lambda row: (-_tidy(row[1]), row[0]))
+
+    @cached_property
+    def rows(self) -> list[Usage]:
+        return [Usage.of(*row) for row in self.ranked]
 
     def details(self) -> Iterator[tuple[date, str, str, Usage]]:
         """Each day, namespace and user, with the usage of each model."""

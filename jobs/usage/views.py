@@ -3,7 +3,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -72,7 +72,8 @@ def prices(request: PageRequest) -> HttpResponse:
 
 def _context(request: PageRequest, query: UsagePageQuery) -> dict[str, Any]:
     report = UsageReport(request.user.access.scope, query)
-    page = Paginator(report.rows, ROWS_PER_PAGE).get_page(query.page)
+    page: Page[Any] = Paginator(report.ranked, ROWS_PER_PAGE).get_page(query.page)
+    page.object_list = [Usage.of(*row) for row in page]
     return {"query": query, "report": report, "page": page, "periods": periods()}
 
 

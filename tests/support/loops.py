@@ -13,3 +13,8 @@ def _loop():
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
+
+
+def stop_the_loop():
+    """Before Redis goes, which its subscription would complain about."""
+    _loop().call_soon_threadsafe(_loop().stop)

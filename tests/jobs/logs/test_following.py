@@ -1,4 +1,3 @@
-
 import pytest
 from websockets.exceptions import InvalidStatus
 
