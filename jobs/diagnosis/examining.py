@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,6 +37,7 @@ from nodes.placement import Demand, Room, place, together
 FRESH = timedelta(minutes=10)
 OLD_FAILURES_A_POLL = 5
 WAITS_AT_A_TIME = 100
+SETTLING_SECONDS = 1
 # The scheduler's reasons that `nodes.placement` can put in better words.
 WEIGHED = re.compile(r"Insufficient|Too many pods|untolerated taint|/selector|were unschedulable")
 
@@ -132,16 +134,25 @@ def _examine(job: Job) -> Diagnosis:
     elif _is_fresh(job):
         with suppress(Refusal):
             save_logs(job)
-    pods = job.in_rank_order(job.pods)
-    if found.pod and (suspects := failure.suspects_of(job, pods)):
-        survivors = failure.survivors_of(pods, suspects) if job.is_finished else []
-        culprit = failure.culprit_of(suspects, survivors, tails_of(job, suspects + survivors))
+    culprit = _culprit(job) if found.pod else None
+    if found.pod and not job.is_finished and not (culprit and culprit.tail):
+        time.sleep(SETTLING_SECONDS)  # a log cannot be opened while its container restarts
+        culprit = _culprit(job)
+    if culprit:
         found = _with_xids(replace(failure.describe(job, culprit), basis=found.basis), now)
     with suppress(Refusal, ValueError):  # its options are no longer valid
         spec = drafts.restore(job.definition.spec) if job.definition.spec else None
         if isinstance(spec, PodOptions) and job.is_finished:
             return replace(found, fixes=list(fixes_for(found, spec, now)))
     return found
+
+
+def _culprit(job: Job) -> failure.Suspect | None:
+    pods = job.in_rank_order(job.pods)
+    if not (suspects := failure.suspects_of(job, pods)):
+        return None
+    survivors = failure.survivors_of(pods, suspects) if job.is_finished else []
+    return failure.culprit_of(suspects, survivors, tails_of(job, suspects + survivors))
 
 
 def _with_xids(found: Diagnosis, now: fleet.Fleet) -> Diagnosis:

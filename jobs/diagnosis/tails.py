@@ -19,24 +19,19 @@ def tails_of(job: Job, suspects: list[Suspect]) -> dict[str, list[Line]]:
     """By pod UID. A log that cannot be had in time is empty."""
     members = members_of(job)
 
-    async def tail_of(pod: str, container: str, *, previous: bool) -> list[Line]:
-        query = LogQuery(pod=pod, container=container, previous=previous, tail=TAIL_LINES)
+    async def read(suspect: Suspect) -> tuple[str, list[Line]]:
+        assert suspect.container
+        is_back = bool(suspect.container.state.running and suspect.ending.exit_code)
+        query = LogQuery(
+            pod=suspect.pod.uid, container=suspect.container.name, previous=is_back, tail=TAIL_LINES
+        )
         tail: deque[Line] = deque(maxlen=TAIL_LINES)
         with suppress(TimeoutError):
             batches = LogView(query).read(job, members, query.choose(members))
             async with asyncio.timeout(PATIENCE_SECONDS), aclosing(batches):
                 async for batch in batches:
                     tail.extend(map(Line.of, batch.lines.split(b"\n")[:-1]))
-        return list(tail)
-
-    async def read(suspect: Suspect) -> tuple[str, list[Line]]:
-        pod, container = suspect.pod, suspect.container
-        assert container
-        is_back = bool(container.state.running and suspect.ending.exit_code)
-        tail = await tail_of(pod.uid, container.name, previous=is_back)
-        if not (tail or is_back or job.is_finished):  # it may have restarted since it was seen
-            tail = await tail_of(pod.uid, container.name, previous=True)
-        return pod.uid, tail
+        return suspect.pod.uid, list(tail)
 
     async def read_all() -> dict[str, list[Line]]:
         with_logs = [each for each in suspects if each.container][:MOST_LOGS]
