@@ -36,8 +36,20 @@ hypothesis_settings.load_profile("fixed")
 expect.set_options(timeout=30_000)
 
 
+TIERS = ("deployment", "faults", "node", "operators")
+
+
 def pytest_addoption(parser):
     parser.addoption("--shared", type=Path, help="a folder of upstream CRDs and samples")
+    parser.addoption("--tier", choices=TIERS, help="run this tier in place of the usual tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    def tier_of(item):
+        marker = item.get_closest_marker("tier")
+        return marker and marker.args[0]
+
+    items[:] = [item for item in items if tier_of(item) == config.getoption("--tier")]
 
 
 @pytest.fixture(scope="session")
@@ -76,6 +88,8 @@ def person(stack):
 
         def make(name, **fields):
             user = User.objects.create_user(f"{name}-{unique()}", **fields)
+            # Samples all name the same Kubernetes user, whose jobs would stay this person's.
+            cleanup.callback(User.objects.filter(pk=user.pk).update, kubernetes_name="")
             return Person(user, stack.url, cleanup)
 
         yield make

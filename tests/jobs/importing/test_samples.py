@@ -154,7 +154,6 @@ def test_the_sample_cron_line_gives_the_same_job_and_timing(served, shared, team
 
 @in_arenas_turn
 def test_what_arena_made_is_shown_as_its_makers_and_deleted_whole(served, shared, team, kube):
-    User.objects.filter(kubernetes_name="admin").update(kubernetes_name="")
     User.objects.filter(pk=team.member.user.pk).update(kubernetes_name="admin")
     for name, argv, objects in arena_samples(shared):
         for body in objects:
