@@ -15,10 +15,12 @@ KUBERNETES = "1.34.3"
 PACKAGES = {
     "bwrap": ("bubblewrap", "0.11.1"),
     "etcd": ("etcd", "3.4.16"),
+    "helm": ("kubernetes-helm", "4.2.0"),
     "kube-apiserver": ("kubernetes-server", KUBERNETES),
     "kube-controller-manager": ("kubernetes-server", KUBERNETES),
     "kube-scheduler": ("kubernetes-server", KUBERNETES),
     "kubectl": ("kubernetes-client", KUBERNETES),
+    "postgres": ("postgresql", "18.6"),
     "prometheus": ("prometheus", "2.34.0"),
     "redis-server": ("redis-server", "8.8.0"),
 }
