@@ -1,9 +1,12 @@
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 
 M = TypeVar("M", bound=models.Model)
+
+NEED_NO_PREPARING = (models.TextField, models.BooleanField, models.IntegerField)
 
 
 def upsert(model: type[M], rows: Sequence[M], fields: Sequence[str] | None = None) -> None:
@@ -24,14 +27,16 @@ def upsert(model: type[M], rows: Sequence[M], fields: Sequence[str] | None = Non
         f"VALUES ({', '.join(['%s'] * len(columns))}) "
         f"ON CONFLICT ({key}) DO {f'UPDATE SET {updates}' if updates else 'NOTHING'}"
     )
-    values = [
-        [
-            field.get_db_prep_save(getattr(row, field.attname), connection)
-            for field in columns.values()
-        ]
-        for row in rows
-    ]
+    values = list(zip(*(_column(field, rows) for field in columns.values()), strict=True))
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.executemany(statement, values)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def _column(field: "models.Field[Any, Any]", rows: Sequence[models.Model]) -> Iterable[Any]:
+    values = map(attrgetter(field.attname), rows)
+    if type(field) in NEED_NO_PREPARING:
+        return values
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [value if value is None else field.get_db_prep_save(value, connection) for value in values]

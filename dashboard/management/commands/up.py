@@ -161,14 +161,14 @@ def serve(supervisor: Supervisor, port: int) -> None:
     since = datetime.now(UTC)
     web, watcher, worker, beat = children = dashboard_processes(port)
     try:
-        # The first two decide when we are ready, so they get the processors first.
+        # The first two decide when we are ready, and the others work on what was listed.
         supervisor.start(web, watcher)
         supervisor.wait_until(lambda: loopback.answers(f"{url}/health"), "the web server")
-        supervisor.start(worker, beat)
         report("Listing the cluster")
         supervisor.wait_until(
             lambda: Source.objects.are_listed(since), "the first listing", FIRST_LISTING_SECONDS
         )
+        supervisor.start(worker, beat)
         wants_examples = os.getenv("GPUDECK_SANDBOX_EXAMPLES") != "0"
         if settings.SANDBOX_BANNER and wants_examples and not settings.READ_ONLY:
             examples.create()
