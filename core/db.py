@@ -39,4 +39,6 @@ def _column(field: "models.Field[Any, Any]", rows: Sequence[models.Model]) -> It
     if type(field) in NEED_NO_PREPARING:
         return values
     connection = connections[DEFAULT_DB_ALIAS]
-    return [value if value is None else field.get_db_prep_save(value, connection) for value in values]
+    return [
+        value if value is None else field.get_db_prep_save(value, connection) for value in values
+    ]
