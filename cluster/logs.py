@@ -10,12 +10,11 @@ from typing import NamedTuple
 import aiohttp
 import msgspec
 
+from cluster import streams
 from cluster.errors import ClusterError, NotFound
-from cluster.gateway import failure
 from cluster.models import Pod
 from cluster.pod_facts import Container, PodObject
 from cluster.resources import PODS
-from cluster.streams import request
 
 READ_SECONDS = 8
 QUIET_SECONDS = 120  # after which a followed stream may be dead without our knowing
@@ -100,8 +99,9 @@ class LogGateway:
 
     async def runs(self, namespace: str, pod_name: str, pod_uid: str) -> dict[Run, Place]:
         """Of this very pod, as it is now. None at all if it is gone, or another has its name."""
+        path = PODS.path(namespace, pod_name)
         try:
-            async with self._get(PODS.path(namespace, pod_name), {}, READ_SECONDS) as response:
+            async with streams.get(self._session, path, {}, patience=READ_SECONDS) as response:
                 pod = msgspec.json.decode(await response.read(), type=PodObject)
         except NotFound:
             return {}
@@ -128,21 +128,13 @@ class LogGateway:
         query |= {"follow": "true"} if follow else {}
         query |= {"sinceTime": f"{since:%Y-%m-%dT%H:%M:%SZ}"} if since else {}
         path = PODS.path(run.namespace, run.pod_name, "log")
-        async with self._get(path, query, QUIET_SECONDS if follow else READ_SECONDS) as response:
+        patience = QUIET_SECONDS if follow else READ_SECONDS
+        async with streams.get(self._session, path, query, patience=patience) as response:
             # Logs are asked for by name, so after a restart this would be another run's.
             now = await self.locate(run)
             if now is None or now.previous != place.previous:
                 raise ClusterError("The container changed while its log was being opened.")
             yield response.content.iter_chunked(CHUNK_BYTES)
-
-    @asynccontextmanager
-    async def _get(
-        self, path: str, query: dict[str, str], patience: float
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        async with request(self._session, "GET", path, patience=patience, params=query) as response:
-            if response.status >= 300:
-                raise failure(response.status, await response.read())
-            yield response
 
 
 @asynccontextmanager

@@ -14,16 +14,22 @@ CHANNEL = "conda-forge"
 KUBERNETES = "1.34.3"
 PACKAGES = {
     "bwrap": ("bubblewrap", "0.11.1"),
+    "coredns": ("coredns", "1.8.4"),
     "etcd": ("etcd", "3.4.16"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "kube-apiserver": ("kubernetes-server", KUBERNETES),
     "kube-controller-manager": ("kubernetes-server", KUBERNETES),
     "kube-scheduler": ("kubernetes-server", KUBERNETES),
     "kubectl": ("kubernetes-client", KUBERNETES),
+    "kubelet": ("kubernetes-server", KUBERNETES),
     "postgres": ("postgresql", "18.6"),
     "prometheus": ("prometheus", "2.34.0"),
     "redis-server": ("redis-server", "8.8.0"),
+    "tensorboard": ("tensorboard", "2.20.0"),
+    "torchrun": ("pytorch-cpu", "2.14.1"),
 }
+# What a package needs and does not say.
+ALSO_NEEDED = {"tensorboard": ["setuptools<81"]}
 
 
 class MissingProgramError(LaunchError):
@@ -32,6 +38,18 @@ class MissingProgramError(LaunchError):
 
 def find(program: str) -> Path:
     """Returns the program's path, downloading it on first use."""
+    if prefix := environment(program):
+        return prefix / "bin" / program
+    if path := shutil.which(program):
+        return Path(path)
+    package, version = PACKAGES[program]
+    raise MissingProgramError(
+        f"{CHANNEL} has no {package} {version} for this machine: install {program} on PATH."
+    )
+
+
+def environment(program: str) -> Path | None:
+    """The folder with the program and all that it needs, or None if this machine has no build."""
     package, version = PACKAGES[program]
     cache = platformdirs.user_cache_path("gpudeck", ensure_exists=True)
     prefix = cache / f"{package}-{version}"
@@ -42,13 +60,10 @@ def find(program: str) -> Path:
             prefix.mkdir(exist_ok=True)
             outcome.write_text("installed" if installed else "no build")
         if outcome.read_text() == "installed":
-            return prefix / "bin" / program
-        if path := shutil.which(program):
-            return Path(path)
-        outcome.unlink()
-    raise MissingProgramError(
-        f"{CHANNEL} has no {package} {version} for this machine: install {program} on PATH."
-    )
+            return prefix
+        if not shutil.which(program):  # nothing takes its place, so look again next time
+            outcome.unlink()
+    return None
 
 
 async def _install(package: str, version: str, prefix: Path) -> bool:
@@ -61,7 +76,7 @@ async def _install(package: str, version: str, prefix: Path) -> bool:
     try:
         records = await rattler.solve(
             [CHANNEL],
-            [f"{package}=={version}"],
+            [f"{package}=={version}", *ALSO_NEEDED.get(package, [])],
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

@@ -16,18 +16,14 @@ SIZE = {"cpu": "500m", "memory": "1Gi"}
 HAS_OWN_POD = "gpudeck.io/tensorboard-pod"  # an annotation of the job
 ONLY_STARTS_OTHERS = ("launcher", "submitter")
 
-# TensorBoard marks its first page `Content-Encoding: identity`, and the API server's pod proxy
-# breaks off any page so marked. This runs it without that header, which means nothing anyway.
-PROGRAM = """import runpy
-from http.server import BaseHTTPRequestHandler as Handler
-send = Handler.send_header
-Handler.send_header = lambda self, name, value: value == "identity" or send(self, name, value)
-runpy.run_module("tensorboard.main", run_name="__main__")"""
-
 # The container never fails, as that would hold up the job's start and count among its retries.
+# TensorBoard asks for no password, so it listens where only a forwarded port reaches it.
+# Workers that share the chief's pod template get the container too, and leave it idle.
 SCRIPT = f"""trap 'exit 0' TERM
 while true; do
-  python3 -c "$1" --logdir "$2" --host 0.0.0.0 --port {PORT} & wait $!
+  if [ "${{JOB_COMPLETION_INDEX:-0}}" = 0 ]; then
+    tensorboard --logdir "$1" --host 127.0.0.1 --port {PORT} & wait $!
+  fi
   sleep 60 & wait $!
 done"""
 
@@ -83,14 +79,13 @@ def _holder_of(folder: str, pod: JsonObject) -> tuple[JsonObject, JsonObject]:
 
 
 def _container(spec: FiniteSpec, chief: JsonObject, mount: JsonObject) -> JsonObject:
-    command = ["sh", "-c", SCRIPT, "sh", PROGRAM, spec.training_logdir]
+    command = ["sh", "-c", SCRIPT, "sh", spec.training_logdir]
     return {
         "name": NAME,
         # What writes TensorBoard's logs nearly always has it, and there is nothing more to pull.
         "image": spec.tensorboard_image or chief["containers"][0]["image"],
         "command": [literal(word) for word in command],
         "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],
-        "ports": [{"name": NAME, "containerPort": PORT}],
         "resources": {"requests": dict(SIZE), "limits": dict(SIZE)},
         "volumeMounts": [{**mount, "readOnly": True}],
     }

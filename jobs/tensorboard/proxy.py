@@ -1,6 +1,6 @@
 """Serves jobs' own host names. What a pod sends is its author's code, so it gets nothing of ours.
 
-Headers pass by name in both directions, which leaves out cookies and all that Kubernetes acts on.
+Headers pass by name in both directions, which leaves out cookies and credentials.
 """
 
 from collections.abc import AsyncIterator
@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 from uuid import UUID
 
-import aiohttp
 from asgiref.sync import sync_to_async
 from channels.security.websocket import WebsocketDenier
 from django.conf import settings
@@ -25,11 +24,9 @@ from django.http import (
     StreamingHttpResponse,
 )
 
-from cluster import streams
 from cluster.errors import ClusterError, Unreachable
-from cluster.gateway import failure
 from cluster.models import Pod
-from cluster.resources import PODS
+from cluster.tunnels import Exchange, NotListening, Port, Tunnels
 from core.errors import NotAllowed, Refusal
 from jobs.kinds.tensorboard import PORT
 from jobs.models import Job
@@ -40,10 +37,16 @@ from teams.sockets import user_of_session
 QUIET_SECONDS = 60
 LONGEST_SECONDS = 300
 MOST_BYTES = 2**30
-CHUNK_BYTES = 2**16
+ADDRESS = f"localhost:{PORT}"
 
 TO_THE_POD = ("Accept", "Accept-Encoding", "Content-Type", "Range", "X-XSRF-Protected")
-FROM_THE_POD = ("Content-Type", "Content-Encoding", "Content-Disposition", "Content-Range")
+FROM_THE_POD = (
+    "Content-Type",
+    "Content-Encoding",
+    "Content-Disposition",
+    "Content-Range",
+    "Location",
+)
 GUARDS = {
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; "
     "form-action 'self'; frame-ancestors 'self'",
@@ -55,6 +58,8 @@ GUARDS = {
 }
 COOKIE = "__Host-gpudeck_pass" if settings.TENSORBOARD_DOMAIN else "gpudeck_pass"
 COME_FROM_THE_JOB = "Open TensorBoard from its job's page in GPUDeck."
+NOT_LISTENING = """TensorBoard is still starting, or has failed. This page tries again by itself.
+If it stays, the log of the container “tensorboard” says why: the image may not have the program."""
 
 
 class OwnHosts:
@@ -77,12 +82,8 @@ class Proxy(ASGIHandler):
         """The dashboard's has no business here."""
 
     @cached_property
-    def session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=["Accept-Encoding", "Content-Type"],
-        )
+    def tunnels(self) -> Tunnels:
+        return Tunnels(patience=QUIET_SECONDS, limit=LONGEST_SECONDS)
 
     async def get_response_async(self, request: Any) -> HttpResponseBase:
         job_id = request.scope["job_id"]
@@ -93,6 +94,9 @@ class Proxy(ASGIHandler):
                 response = await self._forward(
                     request, await sync_to_async(_admit)(request, job_id)
                 )
+        except NotListening as refusal:
+            response = _text(f"{NOT_LISTENING}\n\n{refusal}", refusal.status)
+            response["Refresh"] = "2"
         except Refusal as refusal:
             response = _text(str(refusal), refusal.status)
         except TimeoutError:
@@ -104,37 +108,30 @@ class Proxy(ASGIHandler):
         return response
 
     async def _forward(self, request: HttpRequest, pod: Pod) -> HttpResponseBase:
-        root = PODS.path(pod.namespace, f"{pod.name}:{PORT}", "proxy").replace("%3A", ":")
-        path = request.path.removeprefix(root)  # Kubernetes adds it to the links in a page
-        if ".." in path.split("/") or not path.startswith("/"):
-            raise Refusal("This is not a path within TensorBoard.")
         query = quote(request.META["QUERY_STRING"], safe="%&=+/:,")
+        target = quote(request.path) + (query and f"?{query}")
+        sent = {"Host": ADDRESS} | {
+            n: request.headers[n] for n in TO_THE_POD if n in request.headers
+        }
         async with AsyncExitStack() as opened:
-            reply = await opened.enter_async_context(
-                streams.request(
-                    self.session,
-                    request.method or "",
-                    root + quote(path) + (query and f"?{query}"),
-                    patience=QUIET_SECONDS,
-                    limit=LONGEST_SECONDS,
-                    headers={n: request.headers[n] for n in TO_THE_POD if n in request.headers},
-                    data=request.body or None,
-                )
-            )
-            if reply.status >= 400 and "Content-Encoding" not in reply.headers:
-                cause = failure(reply.status, await reply.content.read(CHUNK_BYTES))
-                return _text(f"TensorBoard could not serve this. {cause}", reply.status)
-            headers = {name: reply.headers[name] for name in FROM_THE_POD if name in reply.headers}
-            if target := reply.headers.get("Location"):
-                headers["Location"] = target.removeprefix(root)
-            body = _chunks(reply, opened.pop_all())
-            return StreamingHttpResponse(body, status=reply.status, headers=headers)
+            port = Port(pod.namespace, pod.name, PORT)
+            exchange = await opened.enter_async_context(self.tunnels.open(port))
+            reply = await exchange.ask(request.method or "", target, sent, request.body)
+            got = {name.decode().title(): value.decode("latin-1") for name, value in reply.headers}
+            headers = {name: got[name] for name in FROM_THE_POD if name in got}
+            if "Location" in headers:
+                headers["Location"] = headers["Location"].removeprefix(f"http://{ADDRESS}")
+            status = reply.status_code if reply.status_code < 600 else HTTPStatus.BAD_GATEWAY
+            body = _chunks(exchange, opened.pop_all())
+            return StreamingHttpResponse(body, status=status, headers=headers)
 
 
-async def _chunks(reply: aiohttp.ClientResponse, opened: AsyncExitStack) -> AsyncIterator[bytes]:
+async def _chunks(exchange: Exchange, opened: AsyncExitStack) -> AsyncIterator[bytes]:
     async with opened:
-        async for chunk in reply.content.iter_chunked(CHUNK_BYTES):
-            if reply.content.total_bytes > MOST_BYTES:  # raising breaks it off for all to see
+        size = 0
+        async for chunk in exchange.body():
+            size += len(chunk)
+            if size > MOST_BYTES:  # raising breaks it off for all to see
                 raise ClusterError(f"A TensorBoard sent more than {MOST_BYTES:,} bytes.")
             yield chunk
 

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from launcher.loopback import HOST
 from sandbox.credentials import Credentials
-from sandbox.simulator import exporter, logs
+from sandbox.simulator import exporter, forwarding, logs
 from sandbox.simulator.api import Api
 from sandbox.simulator.kubelet import Kubelet
 from sandbox.simulator.pod import Machine
@@ -39,6 +39,8 @@ async def main(api_url: str, port: int, bubblewrap: str, folder: Path) -> None:
         app.router.add_get(
             "/containerLogs/{namespace}/{pod}/{container}", partial(logs.serve, kubelet.find_log)
         )
+        forward = partial(forwarding.serve, kubelet.find_network)
+        app.router.add_route("*", "/portForward/{namespace}/{pod}", forward)
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
         await runner.setup()
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=credentials.certificate)

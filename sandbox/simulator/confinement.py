@@ -49,6 +49,7 @@ class Cell:
     network: Network
     host_names: list[str]  # the short one first
     etc: Path
+    image: Path | None = None  # programs that go before the system's
 
     def write_etc(self) -> None:
         address = self.network.address(self.host_names[0])
@@ -72,7 +73,8 @@ class Process:
     async def start(
         self, cell: Cell, mounts: list[Mount], command: list[str], env: dict[str, str], folder: str
     ) -> None:
-        defaults = {"PATH": f"{TOOLS}:{SYSTEM_PATH}", "HOME": "/root", "LANG": "C.UTF-8"}
+        path = f"{cell.image / 'bin' if cell.image else TOOLS}:{SYSTEM_PATH}"
+        defaults = {"PATH": path, "HOME": "/root", "LANG": "C.UTF-8"}
         env = defaults | {"HOSTNAME": cell.host_names[0]} | env
         request = json.dumps({"command": command, "env": env, "folder": folder}) + "\n"
         ours, theirs = socket.socketpair()
@@ -161,6 +163,8 @@ def _options(cell: Cell, volume_options: list[str]) -> list[str]:
     ]
     for path in SYSTEM_FILES + python_files:
         options += ["--ro-bind-try", path, path]
+    if cell.image:  # at the same path, which its scripts name
+        options += ["--ro-bind", str(cell.image), str(cell.image)]
     for file in cell.etc.iterdir():
         options += ["--ro-bind", str(file), f"/etc/{file.name}"]
     # Volumes go first: through /proc, a mount point could be placed outside the container.

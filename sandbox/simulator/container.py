@@ -5,12 +5,16 @@ import re
 import signal
 import time
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from aiohttp import web
 
+from launcher.errors import LaunchError
 from sandbox.fleet import Json
+from sandbox.simulator import images
 from sandbox.simulator.api import now
 from sandbox.simulator.configuration import MissingError, environment, expand
 from sandbox.simulator.confinement import Mount, Process, StartError
@@ -47,6 +51,8 @@ class Container:
         self._stopping = asyncio.Event()
         self._grace_seconds = 0
         self._process: Process | None = None
+        self._image: Path | None = None
+        self._pull_problem = ""
         self._logs: dict[str, Log] = {}
 
         key = "initContainerStatuses" if init else "containerStatuses"
@@ -149,6 +155,8 @@ class Container:
             elif image.startswith(f"{ABSENT_REGISTRY}/"):
                 await self._fail_to_pull(image)
             else:
+                if images.is_tensorboard(self.spec) and not self._image:
+                    await self._pull_tensorboard()
                 self._event(
                     "Normal", "Pulled", f'Container image "{image}" already present on machine'
                 )
@@ -158,6 +166,15 @@ class Container:
                     self._event("Warning", "Failed", f"Error: {error}")
                     await self._wait("CreateContainerConfigError", str(error), RETRY_SECONDS)
         return None
+
+    async def _pull_tensorboard(self) -> None:
+        """Without it the container still starts: as a sidecar it would hold up its whole pod."""
+        self._event("Normal", "Pulling", "Fetching TensorBoard, if this is its first use")
+        try:
+            self._image, self._pull_problem = await images.pull_tensorboard(), ""
+        except LaunchError as error:
+            self._pull_problem = f"The sandbox could not fetch TensorBoard. {error}"
+            self._event("Warning", "Failed", self._pull_problem)
 
     async def _fail_to_pull(self, image: str) -> None:
         cause = (
@@ -178,6 +195,8 @@ class Container:
     async def _run_once(self, env: dict[str, str]) -> None:
         container_id = f"sandbox://{uuid4().hex}"
         process = Process(self._log(container_id, growing=True))
+        if self._pull_problem:
+            process.log.note(self._pull_problem)
         self._event("Normal", "Created", f"Created container: {self.name}")
         try:
             await self._start(process, env)
@@ -216,7 +235,8 @@ class Container:
             )
             for mount in self.spec.get("volumeMounts", [])
         ]
-        await process.start(self.pod.cell, mounts, command, env, self.spec.get("workingDir", "/"))
+        cell = replace(self.pod.cell, image=self._image)
+        await process.start(cell, mounts, command, env, self.spec.get("workingDir", "/"))
 
     def _shares(self, volume: Volume) -> bool:
         alongside = [

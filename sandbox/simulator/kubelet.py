@@ -10,6 +10,7 @@ from sandbox import fleet
 from sandbox.fleet import Json
 from sandbox.simulator.api import now
 from sandbox.simulator.logs import Log
+from sandbox.simulator.network import Network
 from sandbox.simulator.pod import Machine, Pod
 from sandbox.simulator.volumes import remove_tree
 
@@ -58,6 +59,14 @@ class Kubelet:
         for pod in self.pods.values():
             if (pod.namespace, pod.name) == (namespace, name) and container in pod.containers:
                 return pod.containers[container].find_log(previous)
+        raise web.HTTPNotFound(text=f'pod "{name}" does not exist')
+
+    def find_network(self, namespace: str, name: str) -> Network:
+        for pod in self.pods.values():
+            if (pod.namespace, pod.name) == (namespace, name):
+                for network in self.machine.networks.values():
+                    if pod.uid in network.members:
+                        return network
         raise web.HTTPNotFound(text=f'pod "{name}" does not exist')
 
     def _update(self, manifest: Json) -> None:

@@ -59,6 +59,16 @@ class Network:
             self._holder.communicate()
             self._holder = None
 
+    async def connect(
+        self, address: str, port: int
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        if not self._holder:
+            raise ConnectionRefusedError
+        self._channel.send(b".")
+        with self._receive_socket() as inside:
+            await asyncio.get_running_loop().sock_connect(inside, (address, port))
+            return await asyncio.open_connection(sock=inside.dup())
+
     async def relay(self, address: str, port: int) -> asyncio.Server:
         """Passes this user's connections to the address on the host into the network."""
         return await asyncio.start_server(partial(self._relay, address, port), address, port)
@@ -108,12 +118,9 @@ class Network:
         self, address: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         with closing(writer), suppress(OSError):
-            if not self._holder or not _is_ours(*writer.get_extra_info("peername")):
+            if not _is_ours(*writer.get_extra_info("peername")):
                 return
-            self._channel.send(b".")
-            with self._receive_socket() as inside:
-                await asyncio.get_running_loop().sock_connect(inside, (address, port))
-                pod_reader, pod_writer = await asyncio.open_connection(sock=inside.dup())
+            pod_reader, pod_writer = await self.connect(address, port)
             with closing(pod_writer):
                 await asyncio.gather(_copy(reader, pod_writer), _copy(pod_reader, writer))
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import httpx
 import pytest
 from django.conf import settings
@@ -8,7 +5,9 @@ from playwright.sync_api import expect
 
 from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
-from jobs.kinds.tensorboard import DEPLOYMENTS, PROGRAM
+from jobs.kinds.tensorboard import DEPLOYMENTS
+from launcher import programs
+from tests.support.tensorboard import WRITE_A_CURVE, Visit, shows_the_curve
 from tests.support.waiting import eventually
 
 # Takes TensorBoard's place: shows the log, and the headers that reached it.
@@ -19,6 +18,7 @@ class Page(http.server.BaseHTTPRequestHandler):
         log = "".join(each.read_text() for each in pathlib.Path(sys.argv[1]).glob("events*"))
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Encoding", "identity")
         self.send_header("Set-Cookie", "planted=1")
         self.send_header("Access-Control-Allow-Origin", "*")
         self.end_headers()
@@ -26,14 +26,12 @@ class Page(http.server.BaseHTTPRequestHandler):
     do_POST = do_GET
 http.server.ThreadingHTTPServer(("", 6006), Page).serve_forever()
 """
-SENDS_IDENTITY = """
-import http.server, sys
-reply = object.__new__(http.server.BaseHTTPRequestHandler)
-reply.request_version, reply.wfile = "HTTP/1.1", sys.stdout.buffer
-reply.send_header("Content-Encoding", "identity")
-reply.send_header("Content-Type", "text/html")
-reply.end_headers()
-"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _fetched():
+    """Or the first pod would wait for the download."""
+    programs.find("tensorboard")
 
 
 def drafted(team, **spec):
@@ -53,30 +51,13 @@ def job(team, kube):
     return team.member.wait_for(team.member.find(team.namespace, "train"), status="RUNNING")
 
 
-class Visit:
-    """A client at a job's own host name."""
-
-    def __init__(self, who, job, port):
-        self.address, self.cookie = f"http://127.0.0.1:{port}", ""
-        door = who.web.get(f"{self.address}/jobs/{job['id']}/tensorboard/")
-        self.ticket = httpx.URL(door.headers["Location"])
-
-    def enter(self):
-        response = self.ask(self.ticket.raw_path.decode())
-        self.cookie = response.headers.get("Set-Cookie", self.cookie).partition(";")[0]
-        return response
-
-    def ask(self, path, method="GET", **headers):
-        headers = {"Host": self.ticket.netloc.decode(), "Cookie": self.cookie, **headers}
-        return httpx.request(method, self.address + path, headers=headers, verify=False, timeout=60)
-
-
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-def test_it_opens_from_the_job_page_and_shares_no_cookies(team, job, port, browse, host):
+def test_it_opens_from_the_job_page_and_shares_no_cookies(team, job, browse, host):
+    port = httpx.URL(team.viewer.url).port
     page, home = browse(path="/health"), f"http://{host}:{port}"
     session = {"name": settings.SESSION_COOKIE_NAME, "value": team.viewer.session_key}
     page.context.add_cookies([{**session, "url": home}])
-    warm = Visit(team.viewer, job, port)
+    warm = Visit(team.viewer, job)
     warm.enter()
     eventually(lambda: "loss fell" in warm.ask("/").text)
     page.goto(f"{home}/jobs/{job['id']}/")
@@ -95,9 +76,9 @@ def test_it_opens_from_the_job_page_and_shares_no_cookies(team, job, port, brows
     assert board.evaluate(fetch, f"{home}/health") == "blocked"
 
 
-def test_a_ticket_works_once_and_access_is_checked_as_it_is_used(team, job, port):
-    visit = Visit(team.viewer, job, port)
-    other = Visit(team.member, team.submit(gpuCount=100), port)
+def test_a_ticket_works_once_and_access_is_checked_as_it_is_used(team, job):
+    visit = Visit(team.viewer, job)
+    other = Visit(team.member, team.submit(gpuCount=100))
     assert visit.ask("/").status_code == 403
     assert other.ask(visit.ticket.raw_path.decode()).status_code == 403
 
@@ -109,15 +90,15 @@ def test_a_ticket_works_once_and_access_is_checked_as_it_is_used(team, job, port
     assert "POST /api/v1/jobs/?tag=a%2Fb" in seen.text
     assert "someone" not in seen.text
     assert not {"set-cookie", "access-control-allow-origin"} & set(seen.headers)
-    assert visit.ask("/%2e%2e/log").status_code == 400
-    assert visit.ask("/", "POST", Origin=visit.address).status_code == 403
+    assert "GET /../log" in visit.ask("/%2e%2e/log").text
+    assert visit.ask("/", "POST", Origin=team.viewer.url).status_code == 403
 
     team.row.memberships.filter(user=team.viewer.user).delete()
     assert visit.ask("/").status_code == 403
 
 
-def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team, job, port):
-    origin = f"http://{Visit(team.lead, job, port).ticket.netloc.decode()}"
+def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team, job):
+    origin = f"http://{Visit(team.lead, job).ticket.netloc.decode()}"
 
     stop = team.lead.web.post(f"/jobs/{job['id']}/stop/", headers={"Origin": origin})
 
@@ -126,14 +107,25 @@ def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team, job, port):
         team.lead.socket("/ws/", origin=origin)
 
 
-def test_it_is_started_without_the_header_that_the_pod_proxy_breaks_off_at(tmp_path):
-    (tmp_path / "tensorboard").mkdir()
-    (tmp_path / "tensorboard/__init__.py").touch()
-    (tmp_path / "tensorboard/main.py").write_text(SENDS_IDENTITY)
+def test_the_real_program_shows_the_chiefs_curve(team, browse):
+    command = f'[ "$RANK" != 0 ] || python -c "{WRITE_A_CURVE}"; sleep 600'
+    job = team.submit(image="tensorboard", workers=2, useTensorboard=True, command=command)
 
-    said = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
+    shows_the_curve(browse(team.viewer, f"/jobs/{job['id']}/"))
 
-    assert said.strip() == "Content-Type: text/html"
+
+def test_one_that_does_not_listen_says_where_to_look_and_tries_again(team, kube):
+    [body] = drafted(team, command="sleep 600").json()["manifests"]
+    body["spec"]["template"]["spec"]["initContainers"][0]["command"] = ["sleep", "600"]
+    kube.create(JOBS, body)
+    job = team.member.wait_for(team.member.find(team.namespace, "train"), status="RUNNING")
+    visit = Visit(team.viewer, job)
+    visit.enter()
+
+    reply = visit.ask("/")
+
+    assert (reply.status_code, reply.headers["Refresh"]) == (503, "2")
+    assert "the log of the container “tensorboard” says why" in reply.text
 
 
 def test_a_sidecar_never_keeps_a_job_from_finishing(team):
@@ -159,7 +151,7 @@ def test_logs_on_a_claim_get_a_pod_of_their_own_which_counts_in_the_quota(team, 
     assert drafted(team, **on_claim | {"cpu": "0.5"}).status_code == 200
 
 
-def test_one_that_arena_made_opens_the_same_way(team, kube, port):
+def test_one_that_arena_made_opens_the_same_way(team, kube):
     labels = {"app": "tfjob", "release": "train"}
     [body] = drafted(team, useTensorboard=False).json()["manifests"]
     body["metadata"]["labels"] = labels
@@ -168,13 +160,12 @@ def test_one_that_arena_made_opens_the_same_way(team, kube, port):
         "name": "tensorboard",
         "image": "tensorflow",
         "command": ["python", "-c", STAND_IN, "/tmp"],
-        "ports": [{"containerPort": 6006}],
     }
     metadata = {"name": "train-tensorboard-1", "namespace": team.namespace}
     metadata["labels"] = {**labels, "role": "tensorboard"}
     kube.create(PODS, PODS.manifest(metadata, spec={"containers": [container]}))
 
-    visit = Visit(team.viewer, team.viewer.find(team.namespace, "train"), port)
+    visit = Visit(team.viewer, team.viewer.find(team.namespace, "train"))
     visit.enter()
 
     eventually(lambda: "GET /data/runs" in visit.ask("/data/runs").text)

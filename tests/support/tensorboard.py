@@ -1,0 +1,38 @@
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.waiting import eventually
+
+WRITE_A_CURVE = (
+    "from tensorboard.summary import Writer; w = Writer('/training_logs'); "
+    "[w.add_scalar('training_loss', 1 / step, step) for step in range(1, 50)]; w.close()"
+)
+
+
+class Visit:
+    """A client at a job's own host name."""
+
+    def __init__(self, who, job):
+        self.address, self.cookie = who.url, ""
+        self.ticket = httpx.URL(who.web.get(f"/jobs/{job['id']}/tensorboard/").headers["Location"])
+
+    def enter(self):
+        response = self.ask(self.ticket.raw_path.decode())
+        self.cookie = response.headers.get("Set-Cookie", self.cookie).partition(";")[0]
+        return response
+
+    def ask(self, path, method="GET", **headers):
+        headers = {"Host": self.ticket.netloc.decode(), "Cookie": self.cookie, **headers}
+        return httpx.request(method, self.address + path, headers=headers, verify=False, timeout=60)
+
+
+def shows_the_curve(job_page):
+    with job_page.expect_popup(timeout=90_000) as opened:
+        job_page.get_by_role("link", name="Open TensorBoard").click(timeout=90_000)
+    board = opened.value
+    runs = "fetch('/data/runs').then(reply => reply.json()).then(runs => runs.length, () => 0)"
+    expect(board).to_have_title("TensorBoard", timeout=90_000)
+    eventually(lambda: board.evaluate(runs))
+    board.reload()
+    expect(board.locator("scalar-card")).to_contain_text("training_loss")
+    expect(board.locator("scalar-card")).to_contain_text("0.0204")
