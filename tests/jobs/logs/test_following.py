@@ -1,6 +1,7 @@
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from cluster.resources import PODS
 from jobs.logs import spool, view
 from jobs.logs.lines import MISSING
 from jobs.logs.query import LogQuery
@@ -80,7 +81,9 @@ def test_reconnecting_loses_and_doubles_nothing_and_a_stalled_viewer_delays_no_o
             assert (own == list(range(1, 150_001))) is True
 
 
-def test_a_restart_is_followed_and_the_run_before_can_be_read_even_after_deletion(team, apply):
+def test_a_restart_is_followed_and_the_run_before_can_be_read_even_after_deletion(
+    team, kube, apply
+):
     command = (
         "[ -e /s/ran ] && echo second && exec sleep 600; touch /s/ran; echo first; sleep 1; false"
     )
@@ -89,10 +92,14 @@ def test_a_restart_is_followed_and_the_run_before_can_be_read_even_after_deletio
         "containers": [main | {"volumeMounts": [{"name": "s", "mountPath": "/s"}]}],
         "volumes": [{"name": "s", "emptyDir": {}}],
         "restartPolicy": "OnFailure",
+        "schedulingGates": [{"name": "until-viewed"}],
     }
     job = apply("", pod, backoffLimit=5)
+    [held] = eventually(lambda: team.member.job(job)["instances"])
+    viewer = Viewer(team.member, job, resume="").until_current()
 
-    lines = Viewer(team.member, job, resume="").until_line("second").lines
+    kube.patch(PODS, team.namespace, held["name"], {"spec": {"schedulingGates": None}})
+    lines = viewer.until_line("second").lines
 
     assert lines == ["first", "[GPUDeck] Restart 1 of “main”.", "second"]
     assert log_of(team.member, job, previous=True) == "first\n"
