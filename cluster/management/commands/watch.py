@@ -1,23 +1,22 @@
-import signal
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from cluster.errors import ClusterError
 from cluster.watcher import Watcher
-from core import memory
+from core import election, memory
+from core.daemon import Daemon
 
 
-class Command(BaseCommand):
-    help = "Mirrors the cluster into the database. Run exactly one."
-    requires_system_checks = []
+class Command(Daemon):
+    help = "Mirrors the cluster into the database. On PostgreSQL, further watchers stand by."
 
     def handle(self, *args: Any, **options: Any) -> None:
         memory.settle()
         watcher = Watcher()
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: watcher.stopped.set())
+        self.stop_on_signal(watcher.stopped)
         try:
-            watcher.run()
+            if election.win(election.Duty.WATCHER, watcher.stopped):
+                watcher.run()
         except ClusterError as error:
             raise CommandError(error) from error

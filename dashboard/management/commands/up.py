@@ -120,7 +120,6 @@ def prepare(supervisor: Supervisor, folder: Path, options: dict[str, Any]) -> No
     except DatabaseError as error:
         reason = str(error).partition("\n")[0]
         raise RefusedError(f"Cannot use the database: {reason}.") from error
-    call_command("collectstatic", interactive=False, verbosity=0, skip_checks=True)
     if sandbox:
         sandbox.wait()
     try:
@@ -181,24 +180,11 @@ def serve(supervisor: Supervisor, port: int) -> None:
 
 
 def dashboard_processes(port: int) -> list[Child]:
-    web = [
-        *("uvicorn", "dashboard.asgi:application", f"--host={loopback.HOST}", f"--port={port}"),
-        *("--lifespan=off", "--no-access-log", "--log-level=warning", "--no-server-header"),
-        "--no-proxy-headers",  # it would believe any local client; see GPUDECK_PROXY_COUNT
-        *("--ws-per-message-deflate=false", "--ws-max-size=65536", "--timeout-graceful-shutdown=2"),
-    ]
-    celery = ["celery", "--quiet", "--app=dashboard.celery"]
-    # Who runs GPUDeck is the user's choice, and Celery's advice names an option that we lack.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser")
-    worker = [
-        *("worker", "--pool=threads", "--concurrency=12"),
-        *("--without-gossip", "--without-mingle", "--without-heartbeat"),
-    ]
     return [
-        Child.python("The web server", *web),
+        Child.python("The web server", "dashboard", "web", f"--port={port}"),
         Child.python("The watcher", "dashboard", "watch"),
-        Child.python("The Celery worker", *celery, *worker),
-        Child.python("Celery beat", *celery, "beat"),
+        Child.python("The Celery worker", "dashboard", "worker"),
+        Child.python("Celery beat", "dashboard", "beat"),
     ]
 
 

@@ -61,7 +61,7 @@ def test_three_six_gpu_jobs_run_whole_and_in_order_across_a_restart(team, kube, 
         "Number 2 in line. It needs 6 GPUs, and the team's quota has 2 of 8 free."
     )
 
-    ours = {"uvicorn", "watch", "worker"}
+    ours = {"web", "watch", "worker"}
     for child in psutil.Process(stack.process.pid).children():
         if ours & set(child.cmdline()):
             child.kill()
