@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -25,6 +25,8 @@ from cluster.watching import Change, Failed, Listed, Watch
 from cluster.writer import BATCH_SIZE, DATABASE_AWAY, Writer
 
 CHECK_SECONDS = 0.5
+GATHERING_SECONDS = 0.05
+BURST_BATCHES = 10
 FAILURES_TO_WAIT_OUT = 4  # of a first listing, before later stages go ahead without it
 
 logger = logging.getLogger(__name__)
@@ -68,6 +70,7 @@ class Watcher:
         self.stopped = threading.Event()
         self._readers: dict[str, Reader | None] = {}
         self._inbox: Inbox = queue.Queue(maxsize=4 * BATCH_SIZE)  # bounds memory during a listing
+        self._small_batches_at = deque([0.0], maxlen=BURST_BATCHES)
 
     def run(self) -> None:
         self._persist(self._start)
@@ -123,12 +126,20 @@ class Watcher:
 
     def _next_batch(self) -> dict[Reader, list[Change]]:
         """Whatever has piled up: one change when things are calm, hundreds when they are not."""
+        self._gather()
         batch = defaultdict(list)
         with suppress(queue.Empty):
             for taken in range(BATCH_SIZE):
                 reader, change = self._inbox.get(block=not taken, timeout=CHECK_SECONDS)
                 batch[reader].append(change)
         return dict(sorted(batch.items(), key=lambda item: item[0].mirror.stage))
+
+    def _gather(self) -> None:
+        """A batch of one costs nearly as much as one of ten, so steady churn is let pile up."""
+        if self._inbox.qsize() < BATCH_SIZE / 2:
+            if time.monotonic() - self._small_batches_at[0] < BURST_BATCHES * GATHERING_SECONDS:
+                time.sleep(GATHERING_SECONDS)
+            self._small_batches_at.append(time.monotonic())
 
     def _persist(self, step: Callable[[], None]) -> None:
         while not self.stopped.is_set():
