@@ -1,4 +1,5 @@
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
@@ -16,7 +17,7 @@ from jobs.status import FINAL, Report, Status
 from teams.access import Scope
 from teams.models import User
 
-FILTERED = ("name", "namespace", "type", "owner", "deleted_at", "intent")
+FILTERED = ("deleted_at", "intent", "namespace", "name", "type", "owner")
 
 
 class Intent(models.TextChoices):
@@ -27,9 +28,23 @@ class Intent(models.TextChoices):
     DISCARD = "discard"  # its submission failed, so nothing of it may stay
 
 
+def _for_lists(name: str, *leading: str) -> models.Index:
+    """It carries all that lists filter by, so counting and paging read no other rows."""
+    return models.Index(fields=[*dict.fromkeys([*leading, "status", *FILTERED, "id"])], name=name)
+
+
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, scope: Scope) -> "JobQuerySet":
         return self.filter(scope.job_filter()).exclude(intent=Intent.DISCARD)
+
+    def count_by_status(self) -> Counter[str]:
+        # Naming every value lets `job_by_status` leap to the namespaces that are asked for.
+        jobs = self.filter(intent__in=[Intent.NONE, Intent.CREATE])
+        others = jobs.filter(status__in=set(Status) - {Status.SUCCEEDED}).values_list("status")
+        counts = Counter(dict(others.annotate(jobs=models.Count("*"))))
+        # They are most of the history, and counting takes half the time of grouping.
+        counts[Status.SUCCEEDED] = jobs.filter(status=Status.SUCCEEDED).count()
+        return counts
 
     def holding_names(self) -> "JobQuerySet":
         return self.filter(removed_at=None, stopped_at=None).exclude(intent=Intent.DISCARD)
@@ -81,12 +96,15 @@ class Job(models.Model):
 
     class Meta:
         indexes = [
-            # Each carries all that lists filter by, so counting and paging read no other rows.
-            models.Index(fields=["created_at", "id", "status", *FILTERED], name="job_by_age"),
+            _for_lists("job_by_age", "created_at", "id"),
+            _for_lists("job_by_name", "name", "id"),
+            _for_lists("job_by_gpus", "requested_gpus", "id"),
+            _for_lists("job_by_status", "status", *FILTERED, "requested_gpus"),
+            _for_lists("job_by_status_and_age", "status", "deleted_at", "created_at", "id"),
+            models.Index(fields=["status", "finished_at", "needs_logs"], name="job_by_end"),
             models.Index(
-                fields=["status", *FILTERED, "requested_gpus", "id"], name="job_by_status"
+                fields=["namespace", "name"], condition=Q(removed_at=None), name="job_in_cluster"
             ),
-            models.Index(fields=[*FILTERED, "status", "id"], name="job_by_name"),
             models.Index(fields=["intent"], condition=~Q(intent=""), name="job_with_intent"),
             models.Index(
                 fields=["examine_at"], condition=Q(examine_at__isnull=False), name="job_to_examine"

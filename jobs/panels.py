@@ -1,11 +1,11 @@
-from collections import Counter, namedtuple
+from collections import namedtuple
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.conf import settings
 from django.core.paginator import Paginator
-from django.db.models import Count, F
+from django.db.models import F
 from pydantic import Field
 
 from cluster.events import events_of_job
@@ -74,8 +74,7 @@ class JobList(Panel):
 
     def context(self) -> dict[str, Any]:
         query = self.query
-        by_status = query.any_status(self.scope).values_list("status").annotate(jobs=Count("*"))
-        counts = Counter(dict(by_status))
+        counts = query.any_status(self.scope).count_by_status()
         total = counts[query.status] if query.status else counts.total()
         page = Paginator(range(total), ROWS_PER_PAGE).get_page(query.page)
         first = (page.number - 1) * ROWS_PER_PAGE
