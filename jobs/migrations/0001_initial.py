@@ -9,6 +9,7 @@ import core.fields
 import jobs.admission.models
 import jobs.diagnosis.answer
 import jobs.history.traces
+import jobs.notifications.sealing
 import jobs.status
 
 
@@ -320,7 +321,9 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 (
                     "url",
-                    models.TextField(help_text="Apprise's. It holds secrets, and is never shown."),
+                    jobs.notifications.sealing.SealedField(
+                        help_text="Apprise's. It holds secrets, and is never shown."
+                    ),
                 ),
                 ("service", models.TextField()),
                 ("events", models.JSONField()),

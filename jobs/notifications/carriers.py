@@ -96,6 +96,8 @@ def chat_service(url: str) -> "apprise.NotifyBase":
 def send_chat(url: str, message: Message) -> None:
     import apprise
 
+    if not url:
+        raise Undelivered("GPUDeck's secret key has changed. Remove this and add it again.")
     title, body = (CHAT_MARKUP.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text) for text in message)
     try:
         service = chat_service(url)

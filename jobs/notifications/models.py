@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs.models import Job
+from jobs.notifications.sealing import SealedField
 from teams.models import Team, User
 
 
@@ -67,7 +68,7 @@ class Preferences(models.Model):
 class Destination(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="destinations")
     name = models.TextField()
-    url = models.TextField(help_text="Apprise's. It holds secrets, and is never shown.")
+    url = SealedField(help_text="Apprise's. It holds secrets, and is never shown.")
     service = models.TextField()
     events = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)

@@ -15,6 +15,7 @@ from jobs.models import Definition, Intent, Job, Transition
 from jobs.notifications.models import Delivery, Destination, Event, News, Notification
 from jobs.notifications.preferences import PreferencesInput
 from jobs.policy.masking import MASK, masked
+from jobs.presets.scrubbing import scrubbed
 from jobs.signals import diagnosed, transitioned
 from jobs.status import Status
 from teams.models import User
@@ -105,7 +106,7 @@ def _text_of(news: News) -> str:
     if news.event == Event.STARTED:
         gpus = job.requested_gpus
         return f"It has {gpus:,} GPU{'s' * (gpus != 1)}." if gpus else ""
-    reason: str = masked(job.reason)
+    reason = job.reason
     # A verdict quotes the log, where a job may have printed its variables.
     if reason and (definition := Definition.objects.filter(job=job).first()):
         known = [
@@ -117,7 +118,7 @@ def _text_of(news: News) -> str:
             reason = reason.replace(secret, MASK)
             for cut in range(min(len(secret), len(reason)), SHORTEST_SECRET, -1):
                 reason = reason.replace(f"{secret[:cut]}…", MASK)
-    return reason
+    return scrubbed({"reason": reason})["reason"]
 
 
 def _hidden(node: Any, mask: Any) -> Iterator[str]:

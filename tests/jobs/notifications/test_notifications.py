@@ -4,17 +4,21 @@ from uuid import uuid4
 
 import pytest
 from django.db import transaction
+from django.test import override_settings
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from core.errors import Refusal
 from jobs import progress, tasks
 from jobs.models import Job
+from jobs.notifications import destinations
 from jobs.notifications.models import Delivery, News
 from jobs.status import Report, Status
 from teams.models import User
 from tests.support.isolation import isolate
 from tests.support.people import unique
 from tests.support.recipients import TOKEN, webhook
+from tests.support.storage import is_in_database_files
 from tests.support.waiting import eventually
 
 
@@ -171,3 +175,20 @@ def test_a_url_that_apprise_cannot_use_is_refused_and_not_repeated(team):
 
     assert (reply.status_code, "Apprise cannot use" in reply.text) == (400, True)
     assert TOKEN not in reply.text
+
+
+def test_a_destinations_url_is_of_no_use_without_the_secret_key(team, hook):
+    added, admin = add_destination(team, hook)["id"], team.admin.user
+
+    assert not is_in_database_files(hook.url)
+    with override_settings(SECRET_KEY="another"), pytest.raises(Refusal, match="key has changed"):
+        destinations.try_out(admin, team.row, added)
+
+
+def test_a_token_that_a_verdict_quotes_is_masked_wherever_it_came_from(team, hook):
+    add_destination(team, hook)
+
+    end_jobs(team, reason=f"ValueError: hf_{'a' * 30} was refused with password=hunter22")
+
+    (message,) = eventually(lambda: hook.messages)
+    assert "ValueError: •••••• was refused with password=••••••" in message["message"]
