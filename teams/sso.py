@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 from allauth.core.exceptions import ImmediateHttpResponse
@@ -18,6 +19,7 @@ from teams import audit, members, sign_in
 from teams.models import Team, User
 
 PROVIDER_ID = "sso"
+SESSION_LIFE = timedelta(hours=12)  # only at sign-in does the provider say who has left
 
 
 class Visitor(NamedTuple):
@@ -51,6 +53,7 @@ class SsoAdapter(DefaultSocialAccountAdapter):
             audit.record(None, "user.sign-in", visitor.name, detail=str(refusal), is_refused=True)
             raise
         auth.login(request, user)
+        request.session.set_expiry(SESSION_LIFE)
         raise ImmediateHttpResponse(redirect(sociallogin.get_redirect_url(request) or "overview"))
 
     def on_authentication_error(self, request: HttpRequest, *_: Any, **details: Any) -> None:

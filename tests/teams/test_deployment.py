@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack
+from http.cookies import SimpleCookie
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
@@ -161,6 +162,16 @@ def test_groups_give_roles_anew_at_each_sign_in_and_leave_hand_made_ones(company
 
     company.sign_in(ada, groups=[])
     assert company.roles(ada) == {by_hand: "member"}
+
+
+def test_the_provider_is_asked_again_within_half_a_day(company):
+    staff = unique()
+    company.team(member=[staff])
+
+    _, answer = company.sign_in(unique(), groups=[staff])
+
+    cookies = SimpleCookie("; ".join(answer.headers.get_list("Set-Cookie")))
+    assert 0 < int(cookies["gpudeck_session"]["max-age"]) <= 12 * 60 * 60
 
 
 def test_a_change_to_a_teams_groups_applies_at_once(company):
