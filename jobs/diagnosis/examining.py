@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,7 +36,7 @@ from nodes.placement import Demand, Room, place, together
 FRESH = timedelta(minutes=10)
 OLD_FAILURES_A_POLL = 5
 WAITS_AT_A_TIME = 100
-SETTLING_SECONDS = 1
+SETTLING = timedelta(seconds=1)
 # The scheduler's reasons that `nodes.placement` can put in better words.
 WEIGHED = re.compile(r"Insufficient|Too many pods|untolerated taint|/selector|were unschedulable")
 
@@ -113,6 +112,11 @@ def examine_failures() -> None:
         except Exception:  # or one odd job would hold up all the others
             logger.exception("Could not diagnose %s/%s", job.namespace, job.name)
             found = job.diagnosis
+        if found is None:
+            Job.objects.filter(pk=job.pk, examine_at=job.examine_at).update(
+                examine_at=timezone.now() + SETTLING
+            )
+            continue
         again = None if job.is_finished else timezone.now() + failure.RECOVERED_AFTER
         _store({job.pk: (found, again)})
 
@@ -126,7 +130,8 @@ def _take_ration() -> bool:
     return any(cache.add(slot, True, settings.CLUSTER_POLL_SECONDS) for slot in slots)
 
 
-def _examine(job: Job) -> Diagnosis:
+def _examine(job: Job) -> Diagnosis | None:
+    """None asks for a second try, since a log cannot be opened while its container restarts."""
     found, now = job.diagnosis, fleet.current()
     if not job.is_finished:  # time alone may have cleared it
         with transaction.atomic():
@@ -135,9 +140,9 @@ def _examine(job: Job) -> Diagnosis:
         with suppress(Refusal):
             save_logs(job)
     culprit = _culprit(job) if found.pod else None
-    if found.pod and not job.is_finished and not (culprit and culprit.tail):
-        time.sleep(SETTLING_SECONDS)  # a log cannot be opened while its container restarts
-        culprit = _culprit(job)
+    lacks_log = found.pod and not job.is_finished and not (culprit and culprit.tail)
+    if lacks_log and cache.add(f"diagnosis/tried/{job.pk}/{found.basis}", True):
+        return None
     if culprit:
         found = _with_xids(replace(failure.describe(job, culprit), basis=found.basis), now)
     with suppress(Refusal, ValueError):  # its options are no longer valid
