@@ -20,7 +20,7 @@ from jobs.waste import spells
 from jobs.waste.models import IdlePolicy, IdleSpell
 from nodes import fleet
 from nodes.metrics.catalog import METRICS, UUID_LABELS, Labels, selector
-from nodes.metrics.readings import read_cards
+from nodes.metrics.readings import BUSY_PERCENT, read_cards
 from teams import audit
 from teams.inputs import Input
 from teams.models import Team, User
@@ -144,4 +144,5 @@ def is_idle_just_now(job: Job) -> bool:
     )
     found = [series for promql in fresh for series in server.query(promql, Labels).data.result]
     cards = read_cards((series.metric, series.value[1]) for series in found)
-    return uuids <= {card.uuid for card in cards if card.utilization is not None}
+    loads = {card.uuid: card.utilization for card in cards if card.utilization is not None}
+    return all(loads.get(uuid, BUSY_PERCENT) < BUSY_PERCENT for uuid in uuids)
