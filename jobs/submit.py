@@ -13,12 +13,11 @@ from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed, Refusal
 from jobs import drafts, kinds, launch, policy, progress
-from jobs.admission import admit, changes
+from jobs.admission import admit, changes, kueue
 from jobs.admission.line import Fate, Outlook
 from jobs.arena import records
 from jobs.drafts import PREVIEW_ID, Draft
 from jobs.importing.spec import ManifestSpec, well_formed
-from jobs.kinds.base import QUEUE_LABEL, Family
 from jobs.kinds.spec import JobSpec
 from jobs.models import Definition, Intent, Job
 from jobs.presets import accelerators
@@ -62,13 +61,9 @@ def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     accelerators.equip(manifests[0])
     manifests += records.enrol(manifests, spec, user, site)
     resource, body = manifests[0]
-    kind = kinds.BY_RESOURCE[resource.name]
     if queue := quota_of(spec.namespace).kueue_queue:
-        # Kueue knows few kinds of service, but it can queue the pods of any.
-        of_pods = kind.pod_metadata(body, site) if kind.family == Family.SERVING else []
-        for metadata in (body["metadata"], *of_pods):
-            metadata["labels"][QUEUE_LABEL] = queue
-    asked = kind.report(body)
+        kueue.label(manifests[0], queue, site)
+    asked = kinds.BY_RESOURCE[resource.name].report(body)
     outlook = admit.foresee(user, manifests[0])
     return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook)
 

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
+from django.dispatch import receiver
 from django.utils import timezone
 from msgspec.structs import replace
 
 from core.errors import Clash, Refusal
-from jobs import progress
-from jobs.admission import changes
+from jobs import launch, progress
+from jobs.admission import changes, kueue
 from jobs.admission.demand import demand_of
 from jobs.admission.ledger import Ledger
 from jobs.admission.line import Fate, Line, Outlook, outlook_of, waiting_in
 from jobs.admission.models import Demand, Gate, Reservation, Wish
 from jobs.kinds.base import Manifest
 from jobs.models import Intent, Job
-from jobs.status import Status
+from jobs.status import FINAL, Status
 from teams.models import User
+from teams.quotas.actions import left_kueue, quota_of
 
 LONGEST_LINE = 1000
 
@@ -39,7 +42,7 @@ def foresee(owner: User | None, manifest: Manifest) -> Outlook:
             f"This job could never start. {outlook.why} "
             "Change the job, or ask a site admin to change the quota."
         )
-    return Outlook(Fate.STARTS) if ledger.quota.kueue_queue else outlook
+    return _unless_on_kueue(outlook, ledger)
 
 
 def admit(job: Job, manifest: Manifest) -> None:
@@ -52,14 +55,14 @@ def admit(job: Job, manifest: Manifest) -> None:
         raise Clash(f"{LONGEST_LINE:,} jobs already wait in {job.namespace}. Try again later.")
     _follow(job, outlook)
     progress.save([job])
-    if not job.report.queue:  # or else Kueue decides when it starts
+    if not _is_kueues(job):
         _reserve(job, demand_of(manifest), job.intent_at)
 
 
 def check_room(job: Job, demand: Demand) -> None:
     """Refuses unless the job could hold this now, instead of what it holds."""
     outlook = outlook_of(Ledger(job.namespace), job.owner, demand, job.pk)
-    if outlook.fate != Fate.STARTS and not job.report.queue:
+    if outlook.fate != Fate.STARTS and not _is_kueues(job):
         raise Clash(f"There is no quota for that now. {outlook.why}")
 
 
@@ -70,7 +73,7 @@ def readmitted(job: Job, manifest: Manifest, surge: Sequence[Wish] = ()) -> Iter
     This is for resuming, scaling and updating, which do not wait in line and never pass it.
     `surge` is held as well, until the reservation starts to follow the job's report.
     """
-    if job.report.queue:
+    if _is_kueues(job):
         yield
         return
     demand = Demand([*demand_of(manifest).wishes, *surge])
@@ -99,9 +102,11 @@ def advance(namespace: str) -> list[Job]:
         # A job that is being stopped has left the line by the time we get its row.
         rows = Job.objects.filter(pk__in=Reservation.objects.waiting(namespace).values("job"))
         reasons = dict(rows.select_for_update().order_by("pk").values_list("pk", "reason"))
+        ledger = Ledger(namespace)
         news = {
             applicant.job_id: outlook
-            for applicant, outlook in Line(Ledger(namespace)).walk(waiting_in(namespace))
+            for applicant, in_line in Line(ledger).walk(waiting_in(namespace))
+            for outlook in [_unless_on_kueue(in_line, ledger)]
             if outlook.reason != reasons[applicant.job_id]
         }
         jobs = Job.objects.in_bulk(news)
@@ -109,9 +114,35 @@ def advance(namespace: str) -> list[Job]:
         for job in changed:
             _follow(job, news[job.pk])
         admitted = [job for job in changed if job.intent == Intent.CREATE]
-        Reservation.objects.filter(job__in=admitted).update(granted_at=timezone.now())
+        if queue := ledger.quota.kueue_queue:
+            for job in admitted:
+                kueue.hand_over(job, queue)
+            changes.release(admitted)
+        else:
+            Reservation.objects.filter(job__in=admitted).update(granted_at=timezone.now())
         progress.save(changed)
     return admitted
+
+
+@receiver(left_kueue)
+def _count_what_kueue_holds(namespace: str, **_: Any) -> None:
+    """It may start those jobs at any moment, so our line has to leave room for them."""
+    with locked(namespace):
+        jobs = Job.objects.filter(namespace=namespace, reservation=None).exclude(
+            status__in=(*FINAL, Status.SUSPENDED)
+        )
+        for job in jobs:
+            if job.report.queue and (planned := launch.planned_for(job)):
+                _reserve(job, demand_of(planned[0]), timezone.now())
+
+
+def _is_kueues(job: Job) -> bool:
+    return bool(job.report.queue and quota_of(job.namespace).kueue_queue)
+
+
+def _unless_on_kueue(outlook: Outlook, ledger: Ledger) -> Outlook:
+    is_kueues_to_say = ledger.quota.kueue_queue and outlook.fate == Fate.WAITS
+    return Outlook(Fate.STARTS) if is_kueues_to_say else outlook
 
 
 def _follow(job: Job, outlook: Outlook) -> None:

@@ -12,9 +12,11 @@ from cluster.resources import JsonObject, Resource
 from jobs import kinds
 from jobs.admission.limits import Models, Pods
 from jobs.admission.models import Demand, Wish
+from jobs.importing.renaming import mappings_in
 from jobs.kinds import tensorboard
-from jobs.kinds.base import Manifest
+from jobs.kinds.base import UNBOUNDED, Manifest
 from nodes import fleet
+from nodes.stacks import kai
 from nodes.state import NodeState
 from teams.quotas.objects import container_defaults
 from teams.quotas.terms import Quota, words_of
@@ -28,11 +30,23 @@ def demand_of(manifest: Manifest) -> Demand:
     pod_sets += tensorboard.pods_beside(manifest.body)
     return Demand(
         [
-            Wish(each.role, int(each.replicas), msgspec.convert(spec, PodSpec))
+            Wish(
+                role=each.role,
+                count=int(each.replicas),
+                pod=msgspec.convert(each.template.get("spec") or {}, PodSpec),
+                most=int(each.most),
+                fractions=_fractions(each.template, manifest.body),
+            )
             for each in pod_sets
-            for spec in [each.template.get("spec") or {}]
         ]
     )
+
+
+def _fractions(template: JsonObject, body: JsonObject) -> int:
+    """Where a template has no metadata, an operator may hand down any annotation of the object."""
+    holders = [template["metadata"] or {}] if "metadata" in template else mappings_in(body)
+    marks = (holder.get("annotations") for holder in holders)
+    return max((kai.fractions_in(each) for each in marks if isinstance(each, dict)), default=0)
 
 
 class Sizer:
@@ -44,18 +58,28 @@ class Sizer:
         self._models: dict[frozenset[tuple[str, str]], Models] = {}
 
     def wanted(self, demand: Demand) -> list[Pods]:
-        return [self._wanted(wish) for wish in demand.wishes if wish.count > 0]
+        return [self.sized(wish) for wish in demand.wishes if wish.count > 0 or wish.most > 0]
 
     def real(self, facts: PodFacts, node_name: str) -> Pods:
         node = self._nodes.get(node_name)
         models = frozenset([words_of(node.model)]) if node else self._within(facts.node_selector)
-        return Pods(1, facts.requests, facts.limits, facts.priority, facts.has_deadline, models)
+        return Pods(
+            number=1,
+            requests=facts.requests,
+            limits=facts.limits,
+            priority_class=facts.priority,
+            has_deadline=facts.has_deadline,
+            models=models,
+            fractions=kai.fractions_asked(facts.scheduler, facts.annotations),
+        )
 
     def priority(self, demand: Demand) -> int:
         named = (wish.pod.priority_class_name or self._default_class for wish in demand.wishes)
         return max((self._classes.get(name, {}).get("value", 0) for name in named), default=0)
 
-    def _wanted(self, wish: Wish) -> Pods:
+    def sized(self, wish: Wish) -> Pods:
+        """At its largest, since an autoscaler asks nobody before it adds pods."""
+        is_unbounded = wish.most >= UNBOUNDED
         pod = replace(
             wish.pod,
             containers=[*map(self._with_defaults, wish.pod.containers)],
@@ -69,12 +93,14 @@ class Sizer:
             if resource not in getattr(container.resources, side)
         }
         return Pods(
-            number=wish.count,
+            number=wish.count if is_unbounded else max(wish.count, wish.most),
+            is_unbounded=is_unbounded,
             requests=pod.requests(),
             limits=pod.limits(),
             priority_class=pod.priority_class_name or self._default_class,
             has_deadline=pod.active_deadline_seconds is not None,
             models=self._within(pod.node_selector),
+            fractions=wish.fractions,
             unstated=unstated,
         )
 

@@ -1,4 +1,4 @@
-"""Reads Kueue's verdict on the jobs that it queues."""
+"""Hands jobs to Kueue, and reads its verdict on them."""
 
 from collections.abc import Collection, Iterable
 
@@ -8,10 +8,25 @@ from cluster.mirrors import Mirror, Stage
 from cluster.objects import Condition, Metadata, Shape
 from cluster.resources import Resource
 from core.db import upsert
-from jobs import progress
+from jobs import drafts, kinds, launch, progress
 from jobs.admission.models import Workload
+from jobs.kinds.base import QUEUE_LABEL, Family, Manifest, Site
 from jobs.models import Job
 from teams.quotas.actions import WORKLOADS
+
+
+def label(manifest: Manifest, queue: str, site: Site) -> None:
+    kind = kinds.BY_RESOURCE[manifest.resource.name]
+    # Kueue knows few kinds of service, but it can queue the pods of any.
+    of_pods = kind.pod_metadata(manifest.body, site) if kind.family == Family.SERVING else []
+    for metadata in (manifest.body["metadata"], *of_pods):
+        metadata["labels"][QUEUE_LABEL] = queue
+
+
+def hand_over(job: Job, queue: str) -> None:
+    """For a job that was planned before its team had this queue, and is yet to be created."""
+    label(launch.planned_for(job)[0], queue, drafts.current_site(job.pk))
+    job.definition.save(update_fields=["manifests"])
 
 
 class _Spec(Shape):

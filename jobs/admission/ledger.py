@@ -92,10 +92,14 @@ class Ledger:
 
 def _as_reported(demand: Demand, report: Report) -> Demand:
     """Follows what others did to the object, such as scaling it with kubectl."""
-    if report.status == Status.SUSPENDED:
+    if report.status == Status.SUSPENDED and not report.queue:  # Kueue lifts its own suspension
         return Demand([])
-    counts = {group.role: group.count for group in report.groups}
-    if not counts:  # the object is malformed
+    if not report.groups:  # the object is malformed
         return demand
-    counts.setdefault(tensorboard.NAME, 1)  # it is beside the object; other extras were passing
-    return Demand([replace(w, count=counts.get(w.role, 0)) for w in demand.wishes])
+    counts = defaultdict(list)  # several groups may have one role
+    for group in report.groups:
+        counts[group.role].append(group.count)
+    counts.setdefault(tensorboard.NAME, [1])  # it is beside the object; other extras were passing
+    return Demand(
+        [replace(w, count=counts[w.role].pop(0)) for w in demand.wishes if counts[w.role]]
+    )

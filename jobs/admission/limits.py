@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from cluster.requests import Requests, amount
 from cluster.resources import JsonObject
 from nodes.resources import gpu_units
+from nodes.stacks import nvidia
 from teams.quotas.terms import GIB, Quota, words_of
 
 Models = frozenset[frozenset[str]] | None  # each as its words; None for any model at all
@@ -30,7 +32,17 @@ class Pods(NamedTuple):
     priority_class: str
     has_deadline: bool
     models: Models
+    fractions: int = 0  # of cards, asked for by annotation
+    is_unbounded: bool = False  # an autoscaler may add any number more
     unstated: Mapping[str, str] = {}  # a container that names no amount, by quota key
+
+
+class Reach(IntEnum):
+    """Whose jobs a limit binds, the narrowest first."""
+
+    PERSON = auto()
+    MODEL = auto()
+    TEAM = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +56,7 @@ class Limit:
     applies_to: Callable[[Pods], bool] = lambda pods: True
     charged: float = 0  # by Kubernetes, which goes by its own count
     user_id: int | None = None
-    is_shared: bool = True  # so that waiting for it makes other people wait
+    reach: Reach = Reach.TEAM
 
     def cost(self, groups: Iterable[Pods]) -> float:
         return sum(pods.number * self.price(pods) for pods in groups if self.applies_to(pods))
@@ -61,12 +73,12 @@ def figure(number: float) -> str:
 def team_limits(quota: Quota, ours: JsonObject) -> Iterator[Limit]:
     used = {key.removeprefix("requests."): n for key, n in _used(ours).items()}
     for title, unit, allowed, worths in quota.allowances:
-        price = partial(_requested, worths)
+        price = partial(_requested_or_annotated, worths)
         yield Limit(title, "the team's quota", unit, allowed, price, charged=_weigh(worths, used))
     for model, gpus in quota.gpus_by_model.items():
         may_land = partial(_may_land_on, words_of(model))
         name = f"the team's limit for {model}"
-        yield Limit(model, name, "GPUs", gpus, gpus_of, applies_to=may_land, is_shared=False)
+        yield Limit(model, name, "GPUs", gpus, gpus_of, applies_to=may_land, reach=Reach.MODEL)
 
 
 def no_limit() -> Limit:
@@ -75,7 +87,7 @@ def no_limit() -> Limit:
 
 def user_limit(user_id: int, username: str, gpus: float) -> Limit:
     name = f"{username}'s personal limit"
-    return Limit(username, name, "GPUs", gpus, gpus_of, user_id=user_id, is_shared=False)
+    return Limit(username, name, "GPUs", gpus, gpus_of, user_id=user_id, reach=Reach.PERSON)
 
 
 def foreign_limits(body: JsonObject) -> Iterator[Limit]:
@@ -98,7 +110,7 @@ def foreign_limits(body: JsonObject) -> Iterator[Limit]:
 
 
 def gpus_of(pods: Pods) -> float:
-    return gpu_units(pods.requests)
+    return gpu_units(pods.requests) + pods.fractions
 
 
 def _meaning(key: str) -> tuple[str, float, Callable[[Pods], float]]:
@@ -138,6 +150,10 @@ def _may_land_on(words: frozenset[str], pods: Pods) -> bool:
 
 def _requested(worths: Mapping[str, float], pods: Pods) -> float:
     return _weigh(worths, pods.requests)
+
+
+def _requested_or_annotated(worths: Mapping[str, float], pods: Pods) -> float:
+    return _requested(worths, pods) + pods.fractions * worths.get(nvidia.GPU, 0)
 
 
 def _weigh(worths: Mapping[str, float], amounts: Requests) -> float:

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from jobs.admission.ledger import Holding, Ledger
-from jobs.admission.limits import Limit, Pods, figure
+from jobs.admission.limits import Limit, Pods, Reach, figure
 from jobs.admission.models import Demand, Reservation
 from teams.models import User
 
@@ -78,7 +78,7 @@ class Line:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._taken: defaultdict[Limit, float] = defaultdict(float)
-        self._claimed: defaultdict[tuple[Limit, User | None], float] = defaultdict(float)
+        self._claimed: defaultdict[Limit, float] = defaultdict(float)
         self._length = 0
 
     def in_order(self, applicants: list[Applicant]) -> list[Applicant]:
@@ -99,7 +99,7 @@ class Line:
         held = self.ledger.holdings.get(str(applicant.job_id), Holding())
         needs = {limit: limit.cost(wanted) - held.cost(limit) for limit in limits}
         needs = {limit: need for limit, need in needs.items() if need > ROUNDING}
-        obstacles = [_unstated(limit, wanted) for limit in limits]
+        obstacles = [_unstated(limit, wanted) or _unbounded(limit, wanted) for limit in limits]
         obstacles += [_too_large(limit, wanted) for limit in needs]
         if why := next(filter(None, obstacles), ""):
             return Outlook(Fate.CANNOT_START, why)
@@ -107,27 +107,23 @@ class Line:
         short = [
             limit
             for limit, need in needs.items()
-            if need > self._free(limit) - self._claimed[_claim(limit, owner)] + ROUNDING
+            if need > self._free(limit) - self._claimed[limit] + ROUNDING
         ]
         if not short:
             for limit, need in needs.items():
                 self._taken[limit] += need
             return Outlook(Fate.STARTS)
-        # Held by a limit of its own, it could not use the team's quota, so others may.
-        own = [limit for limit in short if not limit.is_shared]
-        for limit in own or needs:
-            self._claimed[_claim(limit, owner)] += needs[limit]
+        # Held by a narrow limit, it could not use the wider ones, so others may.
+        limit = min(short, key=lambda each: each.reach)
+        for each, need in needs.items():
+            if each.reach <= limit.reach:
+                self._claimed[each] += need
         self._length += 1
-        limit = (own or short)[0]
         why = _shortfall(limit, needs[limit], self._free(limit)) + _advice(limit, wanted)
         return Outlook(Fate.WAITS, why, self._length)
 
     def _free(self, limit: Limit) -> float:
         return max(limit.amount - self.ledger.used(limit) - self._taken[limit], 0)
-
-
-def _claim(limit: Limit, owner: User | None) -> tuple[Limit, User | None]:
-    return limit, None if limit.is_shared else owner
 
 
 def _shortfall(limit: Limit, need: float, free: float) -> str:
@@ -145,7 +141,7 @@ def _too_large(limit: Limit, wanted: list[Pods]) -> str:
 
 
 def _advice(limit: Limit, wanted: list[Pods]) -> str:
-    is_for_a_model = not limit.is_shared and limit.user_id is None
+    is_for_a_model = limit.reach == Reach.MODEL
     if is_for_a_model and any(pods.models is None and limit.price(pods) for pods in wanted):
         return " It counts there because no node selector ties it to another GPU model."
     return ""
@@ -159,4 +155,10 @@ def _unstated(limit: Limit, wanted: list[Pods]) -> str:
                 f"Under {limit.name}, each container needs a {resource} {side.removesuffix('s')}, "
                 f"and “{pods.unstated[limit.key]}” has none."
             )
+    return ""
+
+
+def _unbounded(limit: Limit, wanted: list[Pods]) -> str:
+    if any(pods.is_unbounded and limit.price(pods) for pods in filter(limit.applies_to, wanted)):
+        return f"It scales by itself, so under {limit.name} it has to state its most instances."
     return ""

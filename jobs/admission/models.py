@@ -13,6 +13,8 @@ class Wish(msgspec.Struct):
     role: str
     count: int
     pod: PodSpec
+    most: int = 0  # that an autoscaler may make of them
+    fractions: int = 0  # of cards, which each pod asks for by annotation
 
 
 class Demand(msgspec.Struct):

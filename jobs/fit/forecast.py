@@ -86,10 +86,11 @@ class Needs(NamedTuple):
 def _needs_of(main: Manifest, ledger: Ledger) -> Needs:
     kind, wished = kinds.BY_RESOURCE[main.resource.name], demand_of(main)
     templates = [each.template for each in kind.pod_sets(main.body) if each.replicas]
-    wishes = [wish for wish in wished.wishes if wish.count > 0]
     demands = together(
-        Demand(sized.requests, wish.count, wish.pod.node_selector, wish.pod.rules())
-        for wish, sized in zip(wishes, ledger.sizer.wanted(wished), strict=True)
+        Demand(ledger.sizer.sized(wish).requests, wish.count, pod.node_selector, pod.rules())
+        for wish in wished.wishes
+        if wish.count > 0
+        for pod in [wish.pod]
     )
     requests = {name: need for demand in demands for name, need in demand.needs.items()}
     with well_formed("manifest"):

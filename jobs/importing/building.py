@@ -7,13 +7,12 @@ from core.errors import Refusal
 from jobs import kinds
 from jobs.importing.renaming import mappings_in, rename
 from jobs.importing.spec import ManifestSpec
-from jobs.kinds.base import Family, Manifest, Site
+from jobs.kinds.base import UNBOUNDED, Family, Manifest, Site
 from jobs.kinds.options import MOST_GPUS, MOST_WORKERS
 from jobs.status import Report
 from nodes.resources import gpu_units
 
 MOST_PODS = 4 * MOST_WORKERS  # no form has more roles that can be counted
-UNSTATED_MOST = 2**31 - 1  # KubeRay's default, which the server writes into every object
 ASSIGNED_TO_SERVICES = ("clusterIP", "clusterIPs")
 
 
@@ -75,5 +74,5 @@ def _check_growth(main: JsonObject) -> None:
     for mapping in mappings_in(main["spec"]):
         for key in ("maxReplicas", "maxReplicaCount"):
             most = mapping.get(key)
-            if isinstance(most, int | float) and most > MOST_WORKERS and most != UNSTATED_MOST:
+            if isinstance(most, int | float) and most > MOST_WORKERS and most != UNBOUNDED:
                 raise Refusal(f"{key} is {most:,}. A role may have 0 to {MOST_WORKERS:,} pods.")

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MODEL_SOURCE = "gpudeck.io/model-source"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 SUSPEND = "spec.suspend"
+UNBOUNDED = 2**31 - 1  # pods; KubeRay writes this where no maximum is stated
 
 S = TypeVar("S", bound=JobSpec)
 
@@ -122,6 +123,7 @@ class PodSet(NamedTuple):
     replicas: int
     template: JsonObject
     needs_token: bool = False  # its operator gives it a service account to call Kubernetes with
+    most: int = 0  # that an autoscaler may make of them
 
 
 class Member(NamedTuple):
@@ -226,7 +228,7 @@ class Kind(ABC):
 
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []
-        for role, replicas, template, _ in self.pod_sets(body):
+        for role, replicas, template, *_ in self.pod_sets(body):
             pod = msgspec.convert(template.get("spec") or {}, PodSpec)
             groups.append(
                 PodGroup(role, msgspec.convert(replicas, int), pod.requests(), pod.node_selector)

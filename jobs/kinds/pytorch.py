@@ -106,7 +106,12 @@ class PyTorch(KubeflowKind, FormKind[PyTorchSpec]):
         return self.assemble(spec, site, roles, elasticPolicy=policy, **processes)
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
-        return v1alpha1.pod_sets(body) if v1alpha1.is_one(body) else super().pod_sets(body)
+        if v1alpha1.is_one(body):
+            return v1alpha1.pod_sets(body)
+        policy = body["spec"].get("elasticPolicy", {})
+        most = policy.get("maxReplicas", 0) if policy.get("metrics") else 0
+        sets = super().pod_sets(body)
+        return [each._replace(most=most) if each.role == "worker" else each for each in sets]
 
     def progress(self, body: JsonObject) -> Report:
         return v1alpha1.progress(body) if v1alpha1.is_one(body) else super().progress(body)

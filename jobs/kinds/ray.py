@@ -6,7 +6,17 @@ from msgspec.structs import replace
 from cluster.resources import JsonObject, Resource
 from core.errors import Clash
 from jobs.kinds import arena, values
-from jobs.kinds.base import SUSPEND, Change, FormKind, Manifest, PodSet, Site, compact, literal
+from jobs.kinds.base import (
+    SUSPEND,
+    UNBOUNDED,
+    Change,
+    FormKind,
+    Manifest,
+    PodSet,
+    Site,
+    compact,
+    literal,
+)
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
 from jobs.kinds.options import PodCount, Role
@@ -144,11 +154,12 @@ class Ray(FormKind[RaySpec]):
             sets += [
                 PodSet(
                     "worker",
-                    max(group.get("replicas", 0), group.get("minReplicas", 0))
-                    * max(group.get("numOfHosts", 1), 1),
+                    max(group.get("replicas", 0), group.get("minReplicas", 0)) * hosts,
                     group["template"],
+                    most=group.get("maxReplicas", UNBOUNDED) * hosts if scales else 0,
                 )
                 for group in cluster.get("workerGroupSpecs", [])
+                for hosts in [max(group.get("numOfHosts", 1), 1)]
             ]
         return sets
 

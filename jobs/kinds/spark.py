@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, options, values
-from jobs.kinds.base import SUSPEND, FormKind, Manifest, PodSet, Site, compact
+from jobs.kinds.base import SUSPEND, UNBOUNDED, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
 from jobs.kinds.equipment import Equipment
 from jobs.kinds.pods import GPU, environment
@@ -147,10 +147,10 @@ class Spark(FormKind[SparkSpec]):
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         spec = body["spec"]
-        executors = spec["executor"].get("instances", 1)
+        executors, most = spec["executor"].get("instances", 1), _most_executors(spec)
         return [
             PodSet("driver", 1, _as_template(spec, spec["driver"])),
-            PodSet("executor", executors, _as_template(spec, spec["executor"])),
+            PodSet("executor", executors, _as_template(spec, spec["executor"]), most=most),
         ]
 
     def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
@@ -208,6 +208,20 @@ def _pods(spec: SparkSpec, site: Site, version: Resource, role: SparkRole) -> Js
     return compact(
         {"cores": role.cores, "memory": role.memory, "gpu": gpu, **variables, **site.marks(spec)}
     )
+
+
+def _most_executors(spec: JsonObject) -> int:
+    """Spark's own settings can ask for more than the object's fields do."""
+    settings = {name.strip(): str(text).strip() for name, text in spec.get("sparkConf", {}).items()}
+    dynamic = spec.get("dynamicAllocation", {})
+    stated = [dynamic.get("maxExecutors"), settings.get("spark.dynamicAllocation.maxExecutors")]
+    counts = [settings.get("spark.executor.instances", 0)]
+    if (
+        dynamic.get("enabled")
+        or settings.get("spark.dynamicAllocation.enabled", "").lower() == "true"
+    ):
+        counts += [*filter(None, stated)] or [UNBOUNDED]
+    return max(int(count) if str(count).isdecimal() else UNBOUNDED for count in counts)
 
 
 def _as_template(spec: JsonObject, role: JsonObject) -> JsonObject:

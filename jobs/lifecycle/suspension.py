@@ -41,7 +41,8 @@ def resume(job: Job, user: User) -> None:
     with controlling(job, user, "job.resume"):
         check_suspended(job)
         if workloads := _workloads(job):
-            _activate(job, workloads, active=True)
+            with admit.readmitted(job, objects.fetch(job)):  # its team may have left Kueue
+                _activate(job, workloads, active=True)
         else:
             current = objects.fetch(job)
             change = job.object_kind.suspension(current.body, current_site(), suspended=False)

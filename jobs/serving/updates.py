@@ -225,7 +225,7 @@ def _surge(proposal: Proposal, demand: Demand) -> list[Wish]:
     extra = kind.surge(proposal.after, kind.pod_sets(proposal.after)[0].replicas)
     share = extra / demand.wishes[0].count
     return [
-        replace(wish, role=f"surge-{wish.role}", count=math.ceil(wish.count * share))
+        replace(wish, role=f"surge-{wish.role}", count=math.ceil(wish.count * share), most=0)
         for wish in demand.wishes
     ]
 

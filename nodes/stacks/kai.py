@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from cluster.models import Pod
-from nodes.inventory import Holder, Inventory, Slice
+from nodes.inventory import MOST_CARDS, Holder, Inventory, Slice
 from nodes.stacks import nvidia
 from nodes.stacks.base import Site, Stack, holder, units
 
@@ -16,10 +16,16 @@ FRACTIONS = {"gpu-fraction", "gpu-memory"}
 
 def fractions_asked(scheduler: str, annotations: Mapping[str, str]) -> int:
     """Of how many cards a pod wants a part. It asks by annotation, and requests no resource."""
-    if scheduler not in SCHEDULERS or not FRACTIONS & annotations.keys():
+    return fractions_in(annotations) if scheduler in SCHEDULERS else 0
+
+
+def fractions_in(annotations: Mapping[str, str]) -> int:
+    if not FRACTIONS & annotations.keys():
         return 0
-    cards = str(annotations.get("gpu-fraction-num-devices", ""))
-    return int(cards) if cards.isdecimal() and len(cards) <= 2 else 1
+    try:
+        return min(max(int(annotations.get("gpu-fraction-num-devices", 1)), 1), MOST_CARDS)
+    except (TypeError, ValueError):
+        return 1
 
 
 def read(site: Site) -> Inventory | None:

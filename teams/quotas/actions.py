@@ -18,6 +18,8 @@ WORKLOADS = [Resource("kueue.x-k8s.io", v, "workloads", "Workload") for v in ("v
 
 # Sent with the `namespace` once a new quota is in force.
 quota_changed = Signal()
+# Sent with the `namespace` when its team stops naming a Kueue queue.
+left_kueue = Signal()
 
 
 def quota_of(namespace: str) -> Quota:
@@ -47,6 +49,8 @@ def set_quota(actor: User, team: Team, quota: Quota) -> Quota:
             _store(team, previous)
             raise
         details.append(quota.model_dump_json(exclude_defaults=True))
+    if previous.kueue_queue and not quota.kueue_queue:
+        left_kueue.send(Team, namespace=team.namespace)
     quota_changed.send(Team, namespace=team.namespace)
     return quota
 

@@ -72,7 +72,7 @@ class Quota(BaseModel):
         frozen=True, extra="forbid", alias_generator=to_camel, serialize_by_alias=True
     )
 
-    gpus: Count | None = Field(None, title="GPUs", description="Whole cards and time slices.")
+    gpus: Count | None = Field(None, title="GPUs", description="Cards, time slices and fractions.")
     shared_gpu_memory: Count | None = Field(
         None, title="Shared GPU memory", description="In GiB, on cards that are shared by memory."
     )

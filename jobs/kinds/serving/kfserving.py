@@ -23,6 +23,7 @@ from jobs.kinds.serving.knobs import At, Knob, Variable
 from jobs.kinds.serving.kserve import (
     COMPONENTS,
     KNATIVE_PARTS,
+    autoscaled,
     knative_facts,
     replicas_are_the_fewest,
 )
@@ -186,7 +187,7 @@ class KfServing(ServingKind[KfServingSpec]):
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         return [
-            PodSet(role, component.get("minReplicas") or 1, {"spec": {"containers": [container]}})
+            autoscaled(role, component, {"containers": [container]})
             for role, component in self._components(body)
             for server in [_server(component)]
             # A model has no place for what is added to containers.

@@ -1,7 +1,7 @@
 """KServe's InferenceService. Its versions are its own revisions, so it has none of ours."""
 
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from cluster.objects import Condition
 from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, values
-from jobs.kinds.base import Change, Manifest, PodSet, Site, compact, merged
+from jobs.kinds.base import UNBOUNDED, Change, Manifest, PodSet, Site, compact, merged
 from jobs.kinds.inference import MODEL, Percent
 from jobs.kinds.options import Image
 from jobs.kinds.pods import affinity_of
@@ -93,6 +93,12 @@ class _AsPod(ChainMap[str, Any]):
 def _containers(component: JsonObject) -> list[JsonObject]:
     models = [component[name] for name in FRAMEWORKS if name in component]
     return models + component.get("containers", [])
+
+
+def autoscaled(role: str, component: JsonObject, pod: Mapping[str, Any]) -> PodSet:
+    """Given no maximum, Knative has none."""
+    most = component.get("maxReplicas") or UNBOUNDED
+    return PodSet(role, component.get("minReplicas") or 1, {"spec": pod}, most=most)
 
 
 def knative_facts(status: JsonObject) -> JsonObject:
@@ -206,7 +212,7 @@ class KServe(ServingKind[KServeSpec]):
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         return [
-            PodSet(role, component.get("minReplicas") or 1, {"spec": pod})
+            autoscaled(role, component, pod)
             for role in COMPONENTS
             if (component := body["spec"].get(role))
             for pod in [_AsPod({"containers": _containers(component)}, component)]

@@ -104,7 +104,10 @@ class Seldon(ServingKind[SeldonSpec]):
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         resumed = int(body["metadata"].get("annotations", {}).get(base.REPLICAS_BEFORE_ZERO, 1))
-        return [PodSet(role, count or resumed, each) for role, count, each in self._counted(body)]
+        return [
+            PodSet(role, count or resumed, component, most=_most_instances(component))
+            for role, count, component in self._counted(body)
+        ]
 
     def pod_metadata(self, body: JsonObject, site: Site) -> list[JsonObject]:
         return body["spec"]["predictors"]
@@ -147,3 +150,8 @@ class Seldon(ServingKind[SeldonSpec]):
         with suppress(Clash):
             found["replicas"] = self.replicas_knob(body)
         return found
+
+
+def _most_instances(component: JsonObject) -> int:
+    by_keda = component["kedaSpec"].get("maxReplicaCount", 100) if "kedaSpec" in component else 0
+    return max(by_keda, component.get("hpaSpec", {}).get("maxReplicas", 0))

@@ -3,9 +3,10 @@
 from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.batch import JOBS
 from teams.quotas.actions import WORKLOADS
-from tests.support.crds import installed, upstream_crd
+from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.objects import reference_to
-from tests.support.quotas import NOWHERE, set_quota
+from tests.support.quotas import NOWHERE, set_quota, stop
+from tests.support.waiting import eventually
 
 WORKLOAD = WORKLOADS[0]
 
@@ -41,3 +42,24 @@ def test_a_team_on_kueue_skips_our_line_and_sees_kueues_verdict(team, kube, shar
         team.member.wait_for(job, reason="Kueue has admitted it, and is about to start it.")
         kube.patch(JOBS, namespace, job["name"], {"spec": {"suspend": False}})
         team.member.wait_for(job, status="PENDING")
+
+
+def test_jobs_that_wait_when_a_team_changes_queues_neither_jump_nor_get_lost(team, kube):
+    with installed(kube, minimal_crd(WORKLOAD)):
+        set_quota(team, gpus=4)
+        holder, waiting = team.submit(gpuCount=4, **NOWHERE), team.submit(gpuCount=3, **NOWHERE)
+
+        set_quota(team, kueueQueue="main")
+
+        eventually(lambda: team.member.job(waiting)["uuid"])
+        made = kube.patch(JOBS, team.namespace, waiting["name"], {"spec": {"suspend": True}})
+        assert made["metadata"]["labels"][QUEUE_LABEL] == "main"
+        team.member.wait_for(waiting, reason="Waiting for Kueue's verdict in the queue main.")
+        stop(team.member, holder)
+
+        set_quota(team, kueueQueue="")
+
+        newer = team.submit(gpuCount=2, **NOWHERE)
+        eventually(lambda: "has 1 of 4 free" in team.member.job(newer)["reason"])
+        stop(team.member, waiting)
+        team.member.wait_for(newer, status="PENDING")

@@ -141,6 +141,27 @@ def test_a_model_limit_binds_each_job_that_may_land_on_that_model(team):
     assert elsewhere["status"] != "QUEUING"
 
 
+def test_small_jobs_do_not_starve_one_that_waits_for_a_model(team):
+    set_quota(team, gpusByModel={"h100": 4})
+    team.submit(gpuCount=2, **H100)
+    team.submit(gpuCount=4, **H100)
+
+    small = team.teammate.submit(team.namespace, gpuCount=1, **H100)
+
+    assert "Jobs ahead of it come first" in small["reason"]
+
+
+@pytest.mark.parametrize("limit", ["gpus", "gpusPerUser"])
+def test_fractions_that_are_asked_for_by_annotation_count(team, limit):
+    set_quota(team, **{limit: 3})
+    halves = {"gpu-fraction": "0.5", "gpu-fraction-num-devices": "2"}
+
+    first, second = (team.submit(annotations=halves, **NOWHERE) for _ in range(2))
+
+    assert first["status"] == "PENDING"
+    assert "It needs 2 GPUs" in second["reason"]
+
+
 def test_lowering_a_quota_stops_nothing_and_what_no_longer_fits_steps_aside(team, kube):
     set_quota(team, gpus=8)
     holder, large, small = (team.submit(gpuCount=n, **NOWHERE) for n in (8, 6, 2))

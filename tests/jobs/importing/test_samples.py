@@ -78,7 +78,7 @@ def outline(body):
     kind = kind_of(body)
     return {
         role: (count, asked.amounts(), container.get("image"), command.replace("$$", "$"))
-        for role, count, template, _ in kind.pod_sets(body)
+        for role, count, template, *_ in kind.pod_sets(body)
         for container in template["spec"]["containers"][:1]
         for asked in [msgspec.convert(container.get("resources", {}), Resources)]
         for command in [" ".join(container.get("command", [body["spec"].get("entrypoint", "")]))]
@@ -125,16 +125,6 @@ def test_every_sample_line_gives_the_roles_that_arena_made(served, shared, team)
                 for number, image in enumerate(images.split(",")):
                     theirs[f"task-{number}"] = (count, requests, image, command)
         assert ours == theirs, name
-
-
-@pytest.mark.parametrize("served", ["current"], indirect=True)
-def test_every_sample_mpi_line_imports_as_written_on_todays_operator(served, shared, team):
-    for name, argv, objects in arena_samples(shared):
-        if "mpijob" in name:
-            reply = send(team.admin, team.namespace, text=shlex.join(argv), name=name)
-            ours = outline(reply.raise_for_status().json()["manifests"][0])
-            *worker, command = outline(job_among(objects))["worker"]
-            assert (ours["worker"], ours["launcher"][-1]) == ((*worker, ""), command), name
 
 
 @in_arenas_turn
@@ -230,3 +220,14 @@ def test_arenas_cli_works_on_our_jobs_and_we_on_its(served, team, kube, stack):
     kube.create(PODS, PODS.manifest(metadata, spec=template["spec"] | {"restartPolicy": "Never"}))
     eventually(lambda: "hello" in log_of(team.admin, job))
     assert "hello" in arena("logs talker")
+
+
+# Last, or pytest would install Arena's CRDs again after it.
+@pytest.mark.parametrize("served", ["current"], indirect=True)
+def test_every_sample_mpi_line_imports_as_written_on_todays_operator(served, shared, team):
+    for name, argv, objects in arena_samples(shared):
+        if "mpijob" in name:
+            reply = send(team.admin, team.namespace, text=shlex.join(argv), name=name)
+            ours = outline(reply.raise_for_status().json()["manifests"][0])
+            *worker, command = outline(job_among(objects))["worker"]
+            assert (ours["worker"], ours["launcher"][-1]) == ((*worker, ""), command), name

@@ -11,7 +11,7 @@ from jobs.kinds.tensorboard import DEPLOYMENTS
 from tests.jobs.importing.test_import import send
 from tests.support.crds import installed, minimal_crd
 from tests.support.objects import names_in, reference_to
-from tests.support.quotas import NOWHERE, set_quota
+from tests.support.quotas import NOWHERE, attempt, set_quota
 from tests.support.services import serve, service, update
 from tests.support.waiting import eventually
 
@@ -113,3 +113,14 @@ def test_an_update_that_starts_a_stopped_service_needs_quota(team):
     set_quota(team, gpus=1)
 
     assert "no quota" in update(team.member, job, annotations={STOP: None}).json()["detail"]
+
+
+def test_a_service_that_scales_by_itself_reserves_its_most_instances(team):
+    set_quota(team, gpusPerUser=4)
+
+    unbounded = attempt(team.member, team.namespace, type="kserve", gpuCount=1)
+    job = team.submit(type="kserve", name="api", gpuCount=1, maxReplicas=3)
+
+    assert "has to state its most instances" in unbounded.json()["detail"]
+    assert "It needs 5 GPUs" in update(team.member, job, maxReplicas=5).json()["detail"]
+    assert "has 1 of 4 free" in team.submit(gpuCount=2, **NOWHERE)["reason"]
