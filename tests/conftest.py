@@ -17,8 +17,11 @@ from playwright.sync_api import expect, sync_playwright
 from cluster.errors import NotFound
 from cluster.gateway import kubernetes
 from cluster.resources import NAMESPACES, PODS, Resource
+from jobs.admission.models import Reservation
 from jobs.kinds.batch import JOBS
+from jobs.kinds.serving.base import REPLICA_SETS
 from jobs.kinds.tensorboard import DEPLOYMENTS
+from jobs.schedules.models import Schedule
 from teams.access import Role
 from teams.models import Team, User
 from tests.support.loops import stop_the_loop
@@ -37,6 +40,12 @@ expect.set_options(timeout=30_000)
 
 
 TIERS = ("deployment", "faults", "node", "operators")
+# Workers take files in this order, so that none is left with a long one at the end.
+SLOWEST = (
+    *("pages/", "dashboard/test_routes", "jobs/importing/", "jobs/kinds/test_contract"),
+    *("dashboard/test_up", "jobs/answers/", "jobs/admission/", "jobs/serving/", "nodes/"),
+    *("teams/test_deployment", "models_registry/", "jobs/"),
+)
 
 
 def pytest_addoption(parser):
@@ -49,7 +58,12 @@ def pytest_collection_modifyitems(config, items):
         marker = item.get_closest_marker("tier")
         return marker and marker.args[0]
 
-    items[:] = [item for item in items if tier_of(item) == config.getoption("--tier")]
+    def place_of(item):
+        places = (n for n, start in enumerate(SLOWEST) if item.nodeid.startswith(f"tests/{start}"))
+        return next(places, len(SLOWEST))
+
+    chosen = (item for item in items if tier_of(item) == config.getoption("--tier"))
+    items[:] = sorted(chosen, key=place_of)
 
 
 @pytest.fixture(scope="session")
@@ -146,7 +160,9 @@ def make_team(kube, person):
     yield make
     at_once = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
     for namespace in namespaces:  # so that the next test finds the GPUs free
-        for resource in (JOBS, DEPLOYMENTS, PODS):
+        for model in (Schedule, Reservation):  # or more jobs would start
+            model.objects.filter(namespace=namespace).delete()
+        for resource in (JOBS, DEPLOYMENTS, REPLICA_SETS, PODS):
             kube.json("DELETE", resource.path(namespace), body=at_once)
 
 

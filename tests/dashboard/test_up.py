@@ -108,6 +108,7 @@ def test_an_unreachable_cluster_is_refused(stack, tmp_path):
     assert said == f"Cannot reach Kubernetes at {address}: Connection refused."
 
 
+@pytest.mark.tier("faults")
 def test_a_killed_start_leaves_no_process_and_the_next_has_its_pods_and_logs(tmp_path):
     main = {"name": "main", "image": "busybox", "command": ["sh", "-c", "echo kept; sleep 600"]}
     metadata = {"name": "long", "namespace": "default"}

@@ -4,6 +4,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from jobs.kinds.batch import JOBS
+from nodes.models import Node
 from tests.support.html import text_of, texts_of
 from tests.support.objects import batch_job
 from tests.support.waiting import eventually
@@ -77,7 +78,8 @@ def test_lists_cost_the_same_queries_however_many_jobs_there_are(team, kube):
         with CaptureQueriesContext(connection) as captured:
             for path in ("/", "/jobs/", "/api/v1/jobs/"):
                 assert client.get(path).status_code == 200
-        return len(captured)
+        # The fleet is read again whenever a node has changed, which is not up to this test.
+        return sum(Node._meta.db_table not in query["sql"] for query in captured)
 
     make_suspended(kube, team, 1)
     with_one = queries()

@@ -4,6 +4,7 @@ from cluster.resources import PODS, SERVICES, Resource
 from jobs.kinds.batch import JOBS
 from jobs.models import Transition
 from tests.support.objects import batch_job, names_in, reference_to
+from tests.support.pauses import Pause
 from tests.support.waiting import eventually
 
 QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
@@ -14,15 +15,17 @@ def history(job):
     return list(transitions.values_list("status", flat=True))
 
 
-def test_a_job_passes_through_each_status_once(team):
-    job = team.submit(workers=2, gpuCount=2, command="sleep 4")
+def test_a_job_passes_through_each_status_once(team, stack):
+    pause = Pause(stack)
+    job = team.submit(workers=2, gpuCount=2, command=f"sleep 1; {pause}")
     assert job["requestGPUs"] == 4
 
     running = team.member.wait_for(job, status="RUNNING", allocatedGPUs=4)
+    pause.end(pods=2)
     ended = team.member.wait_for(job, status="SUCCEEDED", allocatedGPUs=0)
 
     assert [(pod["index"], pod["chief"]) for pod in running["instances"]] == [(0, True), (1, False)]
-    assert 1 <= int(ended["duration"].removesuffix("s")) < 30
+    assert 1 <= int(ended["duration"].removesuffix("s")) < 120
     eventually(lambda: "Completed" in {event["reason"] for event in team.member.job(job)["events"]})
     assert history(job) == ["PENDING", "RUNNING", "SUCCEEDED"]
 

@@ -4,6 +4,7 @@ import pytest
 
 from cluster.errors import NotFound
 from cluster.resources import CONFIG_MAPS, NODES, PODS, SERVICES, Resource
+from nodes.models import Node
 from tests.support import gpus
 from tests.support.people import unique
 from tests.support.waiting import eventually
@@ -27,9 +28,10 @@ RESOURCES = {
 def apply(kube):
     """Creates an object with its status, and deletes it after the test."""
 
-    def delete(path):
+    def delete(path, name):
         with suppress(NotFound):
             kube.json("DELETE", path, body={"gracePeriodSeconds": 0})
+        eventually(lambda: not Node.objects.filter(name=name))
 
     with ExitStack() as cleanup:
 
@@ -37,7 +39,7 @@ def apply(kube):
             resource, metadata = RESOURCES[body["kind"]], body["metadata"]
             where = metadata.get("namespace", ""), metadata["name"]
             made = kube.create(resource, body)
-            cleanup.callback(delete, resource.path(*where))
+            cleanup.callback(delete, resource.path(*where), metadata["name"])
             if body.get("status") and resource != NODES:
                 made = kube.patch(resource, *where, {"status": body["status"]}, "status")
             return made

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from jobs.kinds.batch import JOBS
 from tests.support.gpus import GPU, described
 from tests.support.objects import batch_job
+from tests.support.pauses import Pause
 from tests.support.waiting import eventually
 
 
@@ -14,9 +15,9 @@ def hold(kube, team, name, limits, command="sleep 600"):
     kube.create(JOBS, body)
 
 
-def test_utilization_changes_with_no_reload(team, browse):
-    jobs = browse(team.member, "/jobs/")
-    flips = "while :; do for n in 17 83; do echo $n > /tmp/gpu-utilization; sleep 3; done; done"
+def test_utilization_changes_with_no_reload(team, browse, stack):
+    jobs, pause = browse(team.member, "/jobs/"), Pause(stack)
+    flips = f"while :; do for n in 83 17; do echo $n > /tmp/gpu-utilization; {pause}; done; done"
     job = team.submit(gpuCount=1, command=flips)
     [instance] = eventually(
         lambda: [i for i in team.member.job(job)["instances"] if i["gpuMetrics"]]
@@ -27,6 +28,7 @@ def test_utilization_changes_with_no_reload(team, browse):
     for load in ("83%", "17%"):
         expect(jobs.locator("td.utilization")).to_have_text(load)
         expect(node.locator(f"#card-{card} .utilization")).to_have_text(load)
+        pause.end()
     expect(node.locator(f"#card-{card}")).to_contain_text(instance["name"])
     expect(node.locator("gpu-charts canvas")).to_have_count(4)
 

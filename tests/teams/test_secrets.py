@@ -1,13 +1,13 @@
 import json
 from base64 import b64decode
 
-from django.conf import settings
 from playwright.sync_api import expect
 
 from cluster.resources import NAMESPACES
 from teams.guard_rails.secrets import SECRETS
 from tests.support.objects import names_in
 from tests.support.people import unique
+from tests.support.storage import is_in_database_files
 
 
 def add(who, team, **secret):
@@ -29,7 +29,7 @@ def test_a_secret_added_on_the_page_lives_only_in_kubernetes(team, kube, browse)
     expect(page.get_by_role("cell", name="hub HF_TOKEN")).to_be_visible()
     assert stored(kube, team, "hub") == {"HF_TOKEN": "hf_never-shown"}
     assert "never-shown" not in page.content()
-    assert not any(b"never-shown" in f.read_bytes() for f in settings.DATA_DIR.glob("*.sqlite3*"))
+    assert not is_in_database_files("never-shown")
     page.goto("/jobs/new/")
     expect(page.locator("#suggest-secret-keys option")).to_have_attribute("value", "hub/HF_TOKEN")
 

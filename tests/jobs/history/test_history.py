@@ -1,7 +1,5 @@
 from uuid import uuid4
 
-import psutil
-
 from cluster.resources import PODS
 from jobs.history.models import GpuHistory
 from jobs.history.recording import traces_of
@@ -12,19 +10,14 @@ from launcher.loopback import free_port
 from nodes.metrics import pod_charts
 from nodes.metrics.charts import ChartQuery
 from tests.support.logs import log_of
+from tests.support.pauses import Pause
 from tests.support.waiting import eventually
 
 RANKS = """
 echo 40 > /tmp/gpu-utilization
-if [ $JOB_COMPLETION_INDEX = 2 ]; then sleep 602; echo "ValueError: bad batch"; exit 1; fi
+if [ $JOB_COMPLETION_INDEX = 2 ]; then {pause}; echo "ValueError: bad batch"; exit 1; fi
 trap 'echo "NCCL timeout"' TERM; while true; do sleep 600 & wait; done
 """
-
-
-def end_the_wait_of_rank_2(stack):
-    ours = psutil.Process(stack.process.pid).children(recursive=True)
-    (waiting,) = (each for each in ours if each.as_dict(["cmdline"])["cmdline"] == ["sleep", "602"])
-    waiting.kill()
 
 
 def test_a_month_of_readings_stays_small_and_keeps_its_shape():
@@ -43,7 +36,8 @@ def test_verdict_logs_and_charts_outlive_the_pods_the_object_and_prometheus(
     stack, team, kube, settings
 ):
     settings.METRICS_POLL_SECONDS = 1  # as in the stack
-    job = team.submit(workers=4, gpuCount=1, command=RANKS)
+    pause = Pause(stack)
+    job = team.submit(workers=4, gpuCount=1, command=RANKS.format(pause=pause))
     row = Job.objects.get(pk=job["id"])
 
     def buckets_on_record():
@@ -51,7 +45,7 @@ def test_verdict_logs_and_charts_outlive_the_pods_the_object_and_prometheus(
         return len(found) == 4 and min(len(buckets) for cards in found for buckets in cards)
 
     eventually(lambda: buckets_on_record() >= 3)
-    end_the_wait_of_rank_2(stack)
+    pause.end()
     printed = row.log_parts.filter(bytes_so_far__gt=0).values("run").distinct()
     eventually(lambda: printed.count() == 4 and row.log_parts.filter(is_last=True))
 

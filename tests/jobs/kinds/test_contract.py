@@ -144,6 +144,11 @@ def try_every_option(kind, site):
     return Outcome(data, [leaf.name for leaf in untried if leaf.name not in explained])
 
 
+@cache
+def on_a_bare_cluster(name):
+    return try_every_option(WITH_FORMS[name], BARE)
+
+
 def changing(data, leaf, site):
     """The spec with a value for this option that changes its manifests, if there is one."""
     before, refusal = kinds.build(parse_spec(data), site), None
@@ -183,6 +188,11 @@ def api_server(tmp_path_factory):
         yield Kubernetes.from_kubeconfig(str(api.kubeconfig))
 
 
+@pytest.fixture(scope="module")
+def pod_groups(api_server, shared):
+    install(api_server, load_crd(shared / "crds/volcano", gang.VOLCANO_GROUPS))
+
+
 def install(kube, crd):
     """Replaces any other release of it."""
     name = crd["metadata"]["name"]
@@ -215,7 +225,7 @@ def test_each_kind_is_listed_here():
 
 @pytest.mark.parametrize("name", WITH_FORMS)
 def test_on_a_bare_cluster_each_option_acts_or_is_refused(name, api_server):
-    outcome = try_every_option(WITH_FORMS[name], BARE)
+    outcome = on_a_bare_cluster(name)
 
     assert outcome.dropped == []
     manifests = kinds.build(parse_spec(outcome.fullest), BARE)
@@ -228,13 +238,12 @@ def test_on_a_bare_cluster_each_option_acts_or_is_refused(name, api_server):
     ("name", "folder"), [(n, f) for n, folders in RELEASES.items() for f in folders]
 )
 def test_each_release_takes_our_manifests_and_each_option_acts_or_is_refused(
-    name, folder, shared, api_server
+    name, folder, shared, api_server, pod_groups
 ):
     kind = WITH_FORMS[name]
     crd = load_crd(shared / folder, kind.resources[0])
     site = site_with(kind, crd)
     install(api_server, crd)
-    install(api_server, load_crd(shared / "crds/volcano", gang.VOLCANO_GROUPS))
 
     outcome = try_every_option(kind, site)
 
@@ -256,7 +265,7 @@ def test_each_release_takes_our_manifests_and_each_option_acts_or_is_refused(
 @pytest.mark.parametrize("name", WITH_FORMS)
 def test_a_spec_survives_the_form(name):
     kind = WITH_FORMS[name]
-    spec = parse_spec(try_every_option(kind, BARE).fullest)
+    spec = parse_spec(on_a_bare_cluster(name).fullest)
     form = OptionsForm(kind.spec_type, initial=spec.chosen())
     source = "{% import 'jobs/forms/parts.html' as parts %}{{ parts.grid(form, form) }}"
 

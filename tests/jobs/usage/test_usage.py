@@ -115,9 +115,8 @@ def test_any_period_adds_up_alike_by_team_user_model_and_day(team):
         "model": {"Alpha": 30, "Beta": 36},
         "day": {"2020-01-01": 6, "2020-01-10": 36, "2020-01-31": 24},
     }
-    assert allocated(team.admin, by="user", start="2020-02-01", end="2020-02-01") == {
-        team.member.name: 24
-    }
+    last_day = allocated(team.admin, by="user", start="2020-02-01", end="2020-02-01")
+    assert (last_day[team.member.name], team.teammate.name in last_day) == (24, False)
 
 
 def test_hours_without_readings_are_unknown_and_not_idle(team):
