@@ -49,7 +49,6 @@ class CronRun(Shape):
 
 class CronStatus(Shape):
     history: list[CronRun] = []
-    last_schedule_time: datetime | None = None
 
 
 class CronObject(Shape):

@@ -28,10 +28,11 @@ RESOURCES = {
 def apply(kube):
     """Creates an object with its status, and deletes it after the test."""
 
-    def delete(path, name):
+    def delete(resource, namespace, name):
         with suppress(NotFound):
-            kube.json("DELETE", path, body={"gracePeriodSeconds": 0})
-        eventually(lambda: not Node.objects.filter(name=name))
+            kube.json("DELETE", resource.path(namespace, name), body={"gracePeriodSeconds": 0})
+        if resource == NODES:
+            eventually(lambda: not Node.objects.filter(name=name))
 
     with ExitStack() as cleanup:
 
@@ -39,7 +40,7 @@ def apply(kube):
             resource, metadata = RESOURCES[body["kind"]], body["metadata"]
             where = metadata.get("namespace", ""), metadata["name"]
             made = kube.create(resource, body)
-            cleanup.callback(delete, resource.path(*where), metadata["name"])
+            cleanup.callback(delete, resource, *where)
             if body.get("status") and resource != NODES:
                 made = kube.patch(resource, *where, {"status": body["status"]}, "status")
             return made

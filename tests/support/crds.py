@@ -36,11 +36,13 @@ def upstream_crd(folder, resource):
 @contextmanager
 def installed(kube, *crds):
     """Installs CRDs in the session's cluster until the block ends, and waits for the mirror."""
-    uids = {crd["metadata"]["name"]: kube.create(CRDS, crd)["metadata"]["uid"] for crd in crds}
-    mirrored = [name for name in uids if name in registry]
+    uids = {}
+    mirrored = [name for crd in crds if (name := crd["metadata"]["name"]) in registry]
     sources = Source.objects.filter(name__in=mirrored)
     with_fields = [name for name in mirrored if registry[name].optional_fields]
     try:
+        for crd in crds:
+            uids[crd["metadata"]["name"]] = kube.create(CRDS, crd)["metadata"]["uid"]
         eventually(lambda: sources.filter(state=Source.State.CURRENT).count() == len(mirrored))
         eventually(lambda: not sources.filter(name__in=with_fields, schema_url="").exists())
         yield

@@ -203,7 +203,7 @@ def install(kube, crd):
         except NotFound:
             return True
 
-    eventually(is_gone)
+    eventually(is_gone, 120)  # some CRDs are megabytes long
     kube.create(CRDS, crd)
 
 
