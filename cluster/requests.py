@@ -1,5 +1,6 @@
 """What a pod asks of its node, by the scheduler's rules."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
@@ -79,7 +80,7 @@ class PodSpec(Shape):
 
 @lru_cache(maxsize=4096)
 def amount(quantity: Quantity) -> float:
-    value = parse_quantity(quantity)
-    if not value.is_finite():
+    value = float(parse_quantity(quantity))
+    if not math.isfinite(value):
         raise ValueError(f"{quantity} is not a quantity")
-    return float(value)
+    return value

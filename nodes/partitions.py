@@ -3,7 +3,7 @@
 import re
 
 FOUR_SLICE_MODELS = re.compile(r"\bA30\b|RTX PRO 6000", re.IGNORECASE)
-PROFILE = re.compile(r"(?:(\d)c\.)?([1-7])g\.(\d+)gb")
+PROFILE = re.compile(r"(?:(\d)c\.)?([1-7])g\.(\d{1,4})gb")
 SMALLEST_GB = {"A100.*40GB|TESLA A100": 5, "H200": 18, "B200": 23, "GH200|H100 NVL|H20": 12}
 
 
