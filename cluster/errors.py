@@ -15,6 +15,10 @@ class Unreachable(ClusterError):
     status = HTTPStatus.SERVICE_UNAVAILABLE
 
 
+class Unauthorized(Unreachable):
+    """As with an outage, it says nothing about the request, which may succeed later."""
+
+
 class Invalid(ClusterError):
     status = HTTPStatus.BAD_REQUEST
 
@@ -40,7 +44,7 @@ _BY_CODE = {400: Invalid, 403: Forbidden, 404: NotFound, 409: Conflict, 410: Exp
 
 def error_for(code: int, message: str) -> ClusterError:
     if code == HTTPStatus.UNAUTHORIZED:
-        return ClusterError("Kubernetes did not accept GPUDeck's credentials.")
+        return Unauthorized("Kubernetes did not accept GPUDeck's credentials.")
     if code == HTTPStatus.TOO_MANY_REQUESTS or code >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return Unreachable(f"Kubernetes answered {code}: {message}")
     return _BY_CODE.get(code, ClusterError)(f"Kubernetes says: {message}")

@@ -1,8 +1,11 @@
 """The one way to call Kubernetes. Objects are dicts, and failures are `ClusterError`s."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -13,9 +16,13 @@ from kubernetes import client, config
 
 from cluster.errors import ClusterError, Conflict, Forbidden, NotFound, Unreachable, error_for
 from cluster.resources import JsonObject, Resource
+from core.postgresql import give_back_connection
 
 CONNECT_SECONDS = 3
 READ_SECONDS = 30
+RELOAD_SECONDS = 1.0
+TRIES = 4  # of a request that the API server is too busy for
+LONGEST_PAUSE_SECONDS = 2
 
 Query = Mapping[str, str | int]
 
@@ -26,35 +33,31 @@ class Status(msgspec.Struct):
 
 
 class Kubernetes:
-    def __init__(self, configuration: client.Configuration, *, read_only: bool = False) -> None:
-        # One more try for reads, since a pooled connection may have died unnoticed.
-        configuration.retries = urllib3.Retry(
-            total=1, allowed_methods=["GET"], redirect=False, respect_retry_after_header=False
-        )
-        configuration.keep_alive = True
-        configuration.connection_pool_maxsize = 64
+    def __init__(
+        self,
+        configuration: client.Configuration,
+        *,
+        read_only: bool = False,
+        reload: Callable[[], client.Configuration] | None = None,
+    ) -> None:
         self.address: str = configuration.host
         self.read_only = read_only
-        self.configuration = configuration
-        self._api = client.ApiClient(configuration)
+        self._reload = reload
+        self._reloading = threading.Lock()
+        self._reloaded_at = -RELOAD_SECONDS
+        self._api = _client_for(configuration)
 
     @classmethod
     def from_kubeconfig(
         cls, path: str, context: str = "", *, read_only: bool = False
     ) -> "Kubernetes":
         """With an empty path, uses the service account of the pod that we run in."""
-        configuration = client.Configuration()
-        try:
-            if path:
-                config.load_kube_config(path, context or None, configuration, persist_config=False)
-            else:
-                config.load_incluster_config(configuration)
-        except (TypeError, AttributeError) as error:  # how the client meets YAML of another shape
-            raise ClusterError(f"{path} is not a kubeconfig.") from error
-        except (config.ConfigException, yaml.YAMLError, OSError, ValueError) as error:
-            source = f"the kubeconfig {path}" if path else "in-cluster credentials"
-            raise ClusterError(f"Cannot use {source}: {' '.join(str(error).split())}") from error
-        return cls(configuration, read_only=read_only)
+        load = partial(_load, path, context)
+        return cls(load(), read_only=read_only, reload=load)
+
+    @property
+    def configuration(self) -> client.Configuration:
+        return self._api.configuration
 
     def get(self, resource: Resource, namespace: str, name: str) -> JsonObject:
         return self.json("GET", resource.path(namespace, name))
@@ -111,23 +114,51 @@ class Kubernetes:
         """Yields a successful response, unread. `patience` bounds each silence, not the whole."""
         if method != "GET":
             self.check_writable()
-        request = self._api.param_serialize(
-            method,
-            path,
-            query_params=list((query or {}).items()),
-            header_params={"Content-Type": "application/json", **(headers or {})},
-            body=body,
-            auth_settings=["BearerToken"],
-        )
+        request = {
+            "query_params": list((query or {}).items()),
+            "header_params": {"Content-Type": "application/json", **(headers or {})},
+            "body": body,
+        }
         try:
-            reply = self._api.call_api(*request, _request_timeout=(CONNECT_SECONDS, patience))
-            with reply.response as response:
+            with self._send(method, path, request, patience) as response:
                 if response.status >= 300:
                     raise failure(response.status, response.data)
                 yield response
         except (urllib3.exceptions.HTTPError, client.ApiException) as error:
             cause = root_cause(error)
             raise Unreachable(f"Cannot reach Kubernetes at {self.address}: {cause}.") from error
+
+    def _send(
+        self, method: str, path: str, request: JsonObject, patience: float
+    ) -> urllib3.BaseHTTPResponse:
+        """Repeats a request that was turned away unread, which is safe even for a write."""
+        give_back_connection()
+        tries = 0
+        while True:
+            call = self._api.param_serialize(method, path, auth_settings=["BearerToken"], **request)
+            reply = self._api.call_api(*call, _request_timeout=(CONNECT_SECONDS, patience))
+            response, tries = reply.response, tries + 1
+            pause = response.headers.get("Retry-After", "")
+            if response.status == HTTPStatus.UNAUTHORIZED and tries == 1:
+                self.renew()
+            elif (
+                response.status == HTTPStatus.TOO_MANY_REQUESTS
+                and pause.isdecimal()
+                and tries < TRIES
+            ):
+                time.sleep(min(int(pause), LONGEST_PAUSE_SECONDS))
+            else:
+                return response
+            response.drain_conn()
+
+    def renew(self) -> None:
+        """Reads the credentials again, since whatever rotates them may have written new ones."""
+        with self._reloading, suppress(ClusterError):
+            if self._reload and time.monotonic() - self._reloaded_at >= RELOAD_SECONDS:
+                self._reloaded_at = time.monotonic()
+                configuration = self._reload()
+                if configuration.host == self.address:  # the current context may have changed
+                    self._api = _client_for(configuration)
 
     def credentials(self) -> dict[str, str]:
         """Headers for a request by another client. Renewing a token may block."""
@@ -136,6 +167,31 @@ class Kubernetes:
     def check_writable(self) -> None:
         if self.read_only:
             raise Forbidden("GPUDeck runs read-only, so it changes nothing in the cluster.")
+
+
+def _load(path: str, context: str) -> client.Configuration:
+    configuration = client.Configuration()
+    try:
+        if path:
+            config.load_kube_config(path, context or None, configuration, persist_config=False)
+        else:
+            config.load_incluster_config(configuration)
+    except (TypeError, AttributeError) as error:  # how the client meets YAML of another shape
+        raise ClusterError(f"{path} is not a kubeconfig.") from error
+    except (config.ConfigException, yaml.YAMLError, OSError, ValueError) as error:
+        source = f"the kubeconfig {path}" if path else "in-cluster credentials"
+        raise ClusterError(f"Cannot use {source}: {' '.join(str(error).split())}") from error
+    return configuration
+
+
+def _client_for(configuration: client.Configuration) -> client.ApiClient:
+    # One more try for reads, since a pooled connection may have died unnoticed.
+    configuration.retries = urllib3.Retry(
+        total=1, allowed_methods=["GET"], redirect=False, respect_retry_after_header=False
+    )
+    configuration.keep_alive = True
+    configuration.connection_pool_maxsize = 64
+    return client.ApiClient(configuration)
 
 
 def failure(code: int, body: bytes) -> ClusterError:

@@ -16,6 +16,7 @@ from django.core.cache import cache
 from cluster.errors import ClusterError, Forbidden, Unreachable
 from cluster.gateway import CONNECT_SECONDS, READ_SECONDS, kubernetes, root_cause
 from cluster.resources import SERVICES
+from core.postgresql import give_back_connection
 
 SEARCH_SECONDS = 60
 
@@ -60,6 +61,7 @@ class Prometheus(ABC):
         return self._ask("query_range", {"query": promql, **span}, labels)
 
     def _ask(self, endpoint: str, fields: dict[str, str], labels: type[L]) -> Answer[L]:
+        give_back_connection()
         body = self._fetch(f"/api/v1/{endpoint}", fields)
         try:
             answer = msgspec.json.decode(body, type=Answer[labels], strict=False)  # type: ignore[valid-type]

@@ -4,14 +4,16 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import cache
+from functools import lru_cache
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
+from kubernetes.client import Configuration
 from yarl import URL
 
 from cluster.errors import Unreachable
-from cluster.gateway import CONNECT_SECONDS, Kubernetes, failure, kubernetes, root_cause
+from cluster.gateway import CONNECT_SECONDS, failure, kubernetes, root_cause
 
 
 class Silent(Unreachable):
@@ -45,6 +47,8 @@ async def web_socket(
 
 
 async def check(response: aiohttp.ClientResponse) -> None:
+    if response.status == HTTPStatus.UNAUTHORIZED:
+        await asyncio.to_thread(kubernetes().renew)
     if response.status >= 300:
         raise failure(response.status, await response.read())
 
@@ -54,7 +58,7 @@ async def _way_to(path: str) -> dict[str, Any]:
     return {
         "url": URL(cluster.address + path, encoded=True),
         "headers": await asyncio.to_thread(cluster.credentials),
-        "ssl": _tls(cluster),
+        "ssl": _tls(cluster.configuration),
         "server_hostname": cluster.configuration.tls_server_name,
         "proxy": cluster.configuration.proxy,
     }
@@ -73,9 +77,8 @@ def _failures_explained(patience: float) -> Iterator[None]:
         raise Unreachable(f"Cannot reach Kubernetes at {address}: {cause}.") from error
 
 
-@cache
-def _tls(cluster: Kubernetes) -> ssl.SSLContext:
-    given = cluster.configuration
+@lru_cache(1)
+def _tls(given: Configuration) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=given.ssl_ca_cert)
     if given.cert_file:
         context.load_cert_chain(given.cert_file, given.key_file)

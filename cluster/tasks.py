@@ -1,13 +1,16 @@
 import logging
 import time
+from datetime import timedelta
 
 from celery import shared_task
+from django.conf import settings
 
 from cluster import discovery
 from cluster.errors import ClusterError
 from cluster.gateway import kubernetes
 from cluster.mirrors import registry
 from cluster.models import Source
+from cluster.notices import CELERY
 from cluster.watching import Seen, Watch
 from core import background
 
@@ -15,6 +18,14 @@ METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v
 WATCHER_LAG_SECONDS = 2
 
 logger = logging.getLogger(__name__)
+
+
+@shared_task
+def heartbeat() -> None:
+    """Shows that beat, Redis and a worker all do their part."""
+    patience = timedelta(seconds=max(4 * settings.CLUSTER_POLL_SECONDS, 30))
+    Source.objects.update_or_create(name=CELERY, defaults={"stale_after": patience})
+    Source.objects.report(CELERY, Source.State.CURRENT)
 
 
 @shared_task(throws=(ClusterError,))

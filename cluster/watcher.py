@@ -22,7 +22,8 @@ from cluster.gateway import kubernetes
 from cluster.mirrors import Mirror, registry
 from cluster.models import Source
 from cluster.watching import Change, Failed, Listed, Watch
-from cluster.writer import BATCH_SIZE, DATABASE_AWAY, Writer
+from cluster.writer import BATCH_SIZE, Writer
+from core.errors import DATABASE_AWAY
 
 CHECK_SECONDS = 0.5
 GATHERING_SECONDS = 0.05

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 
 from cluster.errors import Forbidden
 from cluster.mirrors import Mirror
@@ -13,9 +13,9 @@ from cluster.models import Source
 from cluster.resources import Resource
 from cluster.watching import Change, Connected, Failed, Listed, Seen
 from core import live
+from core.errors import DATABASE_AWAY
 
 BATCH_SIZE = 500
-DATABASE_AWAY = (InterfaceError, OperationalError)
 
 logger = logging.getLogger(__name__)
 

@@ -1,21 +1,24 @@
 """Hands work to Celery from any process."""
 
-import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial, wraps
 from typing import Any
+from uuid import UUID, uuid4
 
 from celery import Celery
 from celery.signals import task_prerun
 from django.conf import settings
 from django.core.cache import caches
 from django.db import transaction
+from redis import RedisError
+
+from core.outbox import Outbox
 
 PREFIX = "soon/"
 LOST_AFTER_SECONDS = 10
-
-logger = logging.getLogger(__name__)
+LEASE_SECONDS = 10
 
 
 def soon(task: str, *arguments: str) -> None:
@@ -27,29 +30,58 @@ def soon(task: str, *arguments: str) -> None:
 
 
 def alone(task: Callable[[], None]) -> Callable[[], None]:
-    """Skips a timer's run while its last one lasts, or a silent server would get every thread."""
-    running = threading.Lock()
+    """Skips a timer's run while its last one lasts, or a silent server would get every thread.
+
+    That holds across workers, until the one at work has been dead or frozen for `LEASE_SECONDS`.
+    """
+    key, running = f"alone/{task.__module__}.{task.__name__}", threading.Lock()
 
     @wraps(task)
     def unless_running() -> None:
         if running.acquire(blocking=False):
             try:
-                task()
+                if caches["default"].add(key, holder := uuid4(), LEASE_SECONDS):
+                    with _leased(key, holder):
+                        task()
             finally:
                 running.release()
 
     return unless_running
 
 
+@contextmanager
+def _leased(key: str, holder: UUID) -> Iterator[None]:
+    store, ended = caches["default"], threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(LEASE_SECONDS / 3):
+            with suppress(RedisError):
+                store.touch(key, LEASE_SECONDS)
+
+    threading.Thread(target=renew, name=key, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        with suppress(RedisError):
+            if store.get(key) == holder:
+                store.delete(key)
+
+
 def send(task: str, *arguments: str) -> None:
     """As `soon`, but at once, and without the database."""
-    call = PREFIX + "/".join([task, *arguments])
-    try:
+    _outbox.put([(task, arguments)])
+
+
+def _send_all(calls: set[tuple[str, tuple[str, ...]]]) -> None:
+    for task, arguments in calls:
+        call = PREFIX + "/".join([task, *arguments])
         if caches["default"].add(call, True, LOST_AFTER_SECONDS):
             sender = _sender(settings.REDIS_URL)
             sender.send_task(task, arguments, task_id=call, retry=False, ignore_result=True)
-    except Exception as error:
-        logger.warning("Could not start %s: %r", task, error)
+
+
+_outbox = Outbox("work to Celery", _send_all)
 
 
 @task_prerun.connect

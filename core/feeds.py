@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,14 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from core.errors import DATABASE_AWAY
 from core.live import hub, next_change
 from core.panels import Panel
 
-RESEND_SECONDS = 15
 RENDERING_SHARE = 0.3  # of this process's time; the rest is kept for requests
 BURST_SECONDS = 1.0
+STUCK_SECONDS = 3  # a render that takes longer is waiting for the database, not working
+RETRY_SECONDS = 2
 
 Viewer = Callable[[Panel, str], None]
 
@@ -28,24 +31,36 @@ class Renderer:
         self._thread = ThreadPoolExecutor(1, "panels")
         self._turn = asyncio.Lock()
         self._paid_until = 0.0
+        self._stuck_at = math.inf
+        self.lacks_database = False
+
+    @property
+    def is_stuck(self) -> bool:
+        return time.monotonic() > self._stuck_at
 
     async def render(self, panel: Panel) -> str | None:
         async with self._turn:
             await asyncio.sleep(self._paid_until - time.monotonic())
             started = time.monotonic()
-            html = await asyncio.wrap_future(self._thread.submit(self._render, panel))
-            cost = (time.monotonic() - started) / RENDERING_SHARE
+            self._stuck_at = started + STUCK_SECONDS
+            try:
+                html = await asyncio.wrap_future(self._thread.submit(self._render, panel))
+            finally:
+                self._stuck_at = math.inf
+            cost = min(time.monotonic() - started, STUCK_SECONDS) / RENDERING_SHARE
             self._paid_until = max(self._paid_until, started - BURST_SECONDS) + cost
             return html
 
-    @staticmethod
-    def _render(panel: Panel) -> str | None:
+    def _render(self, panel: Panel) -> str | None:
         try:
-            return panel.__html__()
-        except Exception:
+            html = panel.__html__()
+        except Exception as error:
             logger.exception("Could not render %r", panel)
+            self.lacks_database = isinstance(error, DATABASE_AWAY)
             connection.close()  # in case it is what broke
             return None
+        self.lacks_database = False
+        return html
 
 
 class Feed:
@@ -63,11 +78,16 @@ class Feed:
                     self.html = html
                     for viewer in self.viewers:
                         viewer(self.panel, html)
-                await next_change(changed, patience=RESEND_SECONDS)
+                patience = RETRY_SECONDS if _renderer.lacks_database else self.panel.resend_seconds
+                await next_change(changed, patience=patience)
 
 
 _renderer = Renderer()
 _feeds: dict[Panel, Feed] = {}
+
+
+def is_behind() -> bool:
+    return _renderer.lacks_database or _renderer.is_stuck
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,33 +10,30 @@ from functools import cache, partial
 from channels.layers import get_channel_layer
 from django.db import transaction
 
+from core.outbox import Outbox
+
 GROUP = "changes"
+SENDING_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
 
 def publish(topics: Iterable[str]) -> None:
     """Announces topics once the current transaction commits. Delivery is not guaranteed."""
-    if unique := list(set(topics)):
-        transaction.on_commit(partial(_send, unique))
+    if unique := set(topics):
+        transaction.on_commit(partial(_outbox.put, unique))
 
 
-def _send(topics: list[str]) -> None:
+def _send(topics: set[str]) -> None:
     layer = get_channel_layer()
     assert layer is not None
-    sending = layer.group_send(GROUP, {"type": "changed", "topics": topics})
-    try:
-        asyncio.run_coroutine_threadsafe(asyncio.wait_for(sending, 1), _sending_loop()).result()
-    except Exception as error:  # feeds refresh on a timer too, so a lost message only delays
-        logger.warning("Could not announce a change: %r", error)
+    sending = layer.group_send(GROUP, {"type": "changed", "topics": list(topics)})
+    _sending_loop().run_until_complete(asyncio.wait_for(sending, SENDING_SECONDS))
 
 
-@cache
-def _sending_loop() -> asyncio.AbstractEventLoop:
-    # The layer connects once per loop, and `async_to_sync` would make a loop per message.
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="live", daemon=True).start()
-    return loop
+# The layer connects once per loop, and `async_to_sync` would make a loop per message.
+_sending_loop = cache(asyncio.new_event_loop)
+_outbox = Outbox("news of a change", _send)  # feeds refresh on a timer too, so a loss only delays
 
 
 class Hub:

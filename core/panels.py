@@ -13,6 +13,7 @@ class Panel(ABC):
     """
 
     template: ClassVar[str]
+    resend_seconds: ClassVar[float] = 15  # since a message can be lost
 
     @abstractmethod
     def topics(self) -> set[str]:

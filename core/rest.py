@@ -4,7 +4,6 @@ from typing import IO, Any, Generic, TypeVar
 
 import msgspec
 import pydantic
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiSerializerExtension
@@ -16,6 +15,8 @@ from rest_framework.response import Response
 
 from core.errors import Refusal
 from core.validation import problems_by_field
+
+MOST_VALUES = 50_000
 
 T = TypeVar("T")
 
@@ -36,14 +37,22 @@ class Problem(Reply):
 
 class JsonParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], *_: object, **__: object) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
-        if len(body) > limit:
-            raise exceptions.ParseError(f"The body is larger than {limit:,} bytes.")
         try:
-            return msgspec.json.decode(body.decode("utf-8-sig"), type=dict[str, Any])
+            body = msgspec.json.decode(stream.read().decode("utf-8-sig"), type=dict[str, Any])
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             raise exceptions.ParseError(f"The body is not a JSON object: {error}") from error
+        _check_size(body)
+        return body
+
+
+def _check_size(body: Any) -> None:
+    """Validating a value costs far more than reading it, and each may get an error of its own."""
+    values = [body]
+    for value in values:
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > MOST_VALUES:
+            raise exceptions.ParseError(f"The body holds over {MOST_VALUES:,} values.")
 
 
 class JsonRenderer(renderers.JSONRenderer):
@@ -77,7 +86,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     """Gives every failure the shape of `Problem`."""
     if isinstance(error, Refusal):
         errors = {error.field: [str(error)]} if error.field else {}
-        return Response(Problem(str(error), errors), status=error.status)
+        return Response(Problem(str(error), errors), status=error.status, headers=error.headers)
     if isinstance(error, pydantic.ValidationError):
         errors = problems_by_field(error)
         firsts = (f"{field}: {found[0]}".removeprefix(": ") for field, found in errors.items())

@@ -11,11 +11,12 @@ from dashboard.handler import PooledHandler
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 django.setup(set_prefix=False)
 
-from dashboard.sockets import websocket  # noqa: E402 - it needs the apps loaded
+from dashboard.limits import BodyLimit  # noqa: E402 - these need the apps loaded
+from dashboard.sockets import websocket  # noqa: E402
 from jobs.tensorboard.proxy import OwnHosts  # noqa: E402
 
 http = ServeStaticASGI(
-    PooledHandler(),
+    BodyLimit(PooledHandler()),
     root=settings.STATIC_ROOT,
     prefix=settings.STATIC_URL,
     allow_all_origins=False,

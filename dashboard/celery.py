@@ -20,6 +20,7 @@ def _every(seconds: float, task: str) -> tuple[str, dict[str, Any]]:
 
 app.conf.beat_schedule = dict(
     [
+        _every(settings.CLUSTER_POLL_SECONDS, "cluster.tasks.heartbeat"),
         _every(settings.CLUSTER_POLL_SECONDS, "cluster.tasks.discover"),
         _every(settings.RECONCILE_SECONDS, "cluster.tasks.reconcile"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.finish_submissions"),

@@ -1,23 +1,34 @@
 """Failures as pages, or as JSON under `/api/`."""
 
+import sys
 from http import HTTPStatus
 
-from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from core.errors import Refusal
+from core.errors import DATABASE_AWAY, DatabaseAway, Refusal
+from core.limits import TooMany
 
 
-def _failure(request: HttpRequest, status: HTTPStatus, message: str) -> HttpResponse:
+def _failure(
+    request: HttpRequest, status: HTTPStatus, message: str, *, is_bare: bool = False
+) -> HttpResponse:
     if request.path.startswith("/api/v1/"):
         return JsonResponse({"detail": message, "errors": {}}, status=status)
     context = {"title": status.phrase.capitalize(), "message": message}
-    if status == HTTPStatus.INTERNAL_SERVER_ERROR:  # the user and the notices need the database
+    if is_bare:  # the user and the notices need the database
         return HttpResponse(render_to_string("error.html", context), status=status)
     return render(request, "error.html", context, status=status)
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    is_bare = isinstance(refusal, DatabaseAway | TooMany)
+    response = _failure(request, refusal.status, str(refusal), is_bare=is_bare)
+    for name, value in (refusal.headers or {}).items():
+        response[name] = value
+    return response
 
 
 class RefusalMiddleware(MiddlewareMixin):
@@ -26,13 +37,11 @@ class RefusalMiddleware(MiddlewareMixin):
             raise Http404
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _failure(request, error.status, str(error)) if isinstance(error, Refusal) else None
+        return refused(request, error) if isinstance(error, Refusal) else None
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    too_big = isinstance(exception, RequestDataTooBig)
-    message = "The request is larger than 2.5 MB." if too_big else "The request is malformed."
-    return _failure(request, HTTPStatus.BAD_REQUEST, message)
+    return _failure(request, HTTPStatus.BAD_REQUEST, "The request is malformed.")
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -51,5 +60,7 @@ def too_many_requests(request: HttpRequest) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), DATABASE_AWAY):
+        return refused(request, DatabaseAway())
     message = "GPUDeck failed, and has logged why. Your jobs are not affected."
-    return _failure(request, HTTPStatus.INTERNAL_SERVER_ERROR, message)
+    return _failure(request, HTTPStatus.INTERNAL_SERVER_ERROR, message, is_bare=True)

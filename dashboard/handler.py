@@ -20,8 +20,11 @@ class PooledHandler(ASGIHandler):
 
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        threads = ThreadPoolExecutor(THREADS, "requests")
-        self._in_a_thread = sync_to_async(self._respond, thread_sensitive=False, executor=threads)
+        # Changes wait for the cluster. When that hangs, they must leave threads for the pages.
+        self._for_reading, self._for_changes = (
+            sync_to_async(self._respond, thread_sensitive=False, executor=threads)
+            for threads in (ThreadPoolExecutor(THREADS, name) for name in ("reading", "changes"))
+        )
         self._idle_contexts: deque[ThreadSensitiveContext] = deque(maxlen=THREADS)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -35,7 +38,8 @@ class PooledHandler(ASGIHandler):
         self._idle_contexts.append(context)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        return await self._in_a_thread(request)
+        is_reading = request.method in ("GET", "HEAD") or request.path.startswith("/sign-in/")
+        return await (self._for_reading if is_reading else self._for_changes)(request)
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:
         try:

@@ -93,6 +93,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "teams.middleware.AccessMiddleware",
     "dashboard.errors.RefusalMiddleware",
+    "dashboard.limits.RateMiddleware",
 ]
 
 # Our pages are Jinja2, which renders long tables several times faster. Libraries bring their own
@@ -157,7 +158,7 @@ else:
         "options": "-c idle_in_transaction_session_timeout=20s",
         **DATABASES["default"].get("OPTIONS", {}),
     }
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # a restart kills those in the pool
+    DATABASES["default"]["ENGINE"] = "core.postgresql"
 
 REDIS_URL = env.str("REDIS_URL", "redis://localhost:6379")
 CACHES = {
@@ -205,6 +206,9 @@ CSRF_FAILURE_VIEW = "dashboard.errors.csrf_failure"
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "overview"
 PASSWORD_RESET_TIMEOUT = 3 * 24 * 60 * 60  # the life of an invitation, too
+
+REQUESTS_PER_MINUTE = max(env.int("GPUDECK_REQUESTS_PER_MINUTE", 6000), 1)
+SOCKETS_PER_USER = env.int("GPUDECK_SOCKETS_PER_USER", 200)
 
 SSO_ISSUER = env.str("GPUDECK_SSO_ISSUER", "").rstrip("/")
 SSO_GROUPS_CLAIM = env.str("GPUDECK_SSO_GROUPS_CLAIM", "groups")

@@ -14,6 +14,7 @@ from jobs import launch, progress
 from jobs.admission.ledger import ABANDONED_AFTER
 from jobs.logs.archive import save_logs, save_shutdown
 from jobs.models import Intent, Job
+from jobs.secrecy import without_secrets
 from jobs.signals import about_to_remove
 from teams import audit
 from teams.models import User
@@ -50,7 +51,11 @@ def controlling(job: Job, user: User, action: str) -> Iterator[list[str]]:
     about = {"namespace": job.namespace, "detail": f"id: {job.pk}"}
     with audit.recording(user, action, job.name, **about) as details:
         check_control(job, user)
-        yield details
+        try:
+            yield details
+        except ClusterError as error:  # a team admin may change a job without seeing its secrets
+            error.args = (without_secrets(str(error), job),)
+            raise
 
 
 def take_down(job: Job, by: str) -> Job:

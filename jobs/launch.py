@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cluster.errors import ClusterError, Conflict, NotFound, Unreachable
+from cluster.errors import ClusterError, Conflict, Forbidden, NotFound, Unreachable
 from cluster.gateway import kubernetes
 from cluster.mirrors import registry
 from cluster.models import Source
@@ -12,6 +12,7 @@ from jobs import progress
 from jobs.arena import records
 from jobs.kinds.base import Manifest, reference_to
 from jobs.models import Intent, Job
+from jobs.secrecy import discreet
 from jobs.signals import accepted
 
 JOB_ID_LABEL = "gpudeck.io/job-id"
@@ -31,9 +32,10 @@ def create_objects(job: Job) -> Job:
         _create(job, other)
     with progress.editing(job.pk) as current:
         current.uid = owner["uid"]
-        # If it was stopped meanwhile, the intent has Celery remove what we have just made.
-        current.intent = Intent.CREATE if current.stopped_at else Intent.NONE
-        accepted.send(Job, job=current)
+        # If it was given up or stopped meanwhile, the intent has Celery remove what we have made.
+        if current.intent != Intent.DISCARD:
+            current.intent = Intent.CREATE if current.stopped_at else Intent.NONE
+            accepted.send(Job, job=current)
     return current
 
 
@@ -41,7 +43,7 @@ def rehearse(manifests: list[Manifest]) -> None:
     """Has Kubernetes check a job now, rather than after hours in line."""
     for resource, body in manifests:
         path = resource.path(body["metadata"]["namespace"])
-        with suppress(Conflict):  # the name may well be free by then
+        with discreet(body), suppress(Conflict):  # the name may well be free by then
             kubernetes().json(
                 "POST", path, query={"dryRun": "All", "fieldValidation": "Strict"}, body=body
             )
@@ -83,9 +85,16 @@ def planned_for(job: Job) -> list[Manifest]:
 
 def _create(job: Job, manifest: Manifest) -> JsonObject:
     try:
-        return kubernetes().create(*manifest)
+        with discreet([each.body for each in planned_for(job)]):
+            return kubernetes().create(*manifest)
     except NotFound as error:
         raise Refusal(str(error), field="namespace") from error
+    except Forbidden:
+        # A quota on the number of objects is checked before the name, so it may be full of ours.
+        with suppress(Forbidden):
+            if found := _find(job, manifest):
+                return found
+        raise
     except Conflict as error:
         if found := _find(job, manifest):
             return found

@@ -1,5 +1,6 @@
 """The one way in: every route to a new job ends in `submit`."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -9,7 +10,7 @@ from uuid import UUID, uuid4
 import msgspec
 from django.utils import timezone
 
-from cluster.errors import ClusterError
+from cluster.errors import ClusterError, Unreachable
 from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed, Refusal
 from jobs import drafts, kinds, launch, policy, progress
@@ -28,6 +29,8 @@ from teams.models import User
 from teams.quotas.actions import quota_of
 
 DOUBLE_CLICK = timedelta(seconds=10)
+
+Claim = Callable[[Job], None]  # runs in the transaction that records the job, and may refuse it
 
 
 class Plan(NamedTuple):
@@ -68,10 +71,14 @@ def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook)
 
 
-def submit(spec: JobSpec, user: User) -> Job:
-    """Returns a job that queues or has all its objects. A `Refusal` leaves nothing behind."""
+def submit(spec: JobSpec, user: User, *, claim: Claim | None = None) -> Job:
+    """Returns a job that queues or has all its objects. A `Refusal` leaves nothing behind.
+
+    With a `claim` nobody waits for the answer, so an outage is no refusal: Celery creates the
+    objects after it.
+    """
     with audit.recording(user, "job.submit", spec.name, namespace=spec.namespace) as details:
-        job = _submit(spec, user)
+        job = _submit(spec, user, claim)
         details.append(f"{job.type}, GPUs: {job.requested_gpus}, id: {job.pk}")
     return job
 
@@ -88,22 +95,29 @@ def submit_once(spec: JobSpec, user: User) -> Job:
         raise
 
 
-def _submit(spec: JobSpec, user: User) -> Job:
+def _submit(spec: JobSpec, user: User, claim: Claim | None) -> Job:
     job_id = uuid4()
     planned = plan(spec, user, job_id)
     planned.draft.check_installed()
     kubernetes().check_writable()
     if planned.outlook.fate == Fate.WAITS:
-        launch.rehearse(planned.draft.manifests)
+        with suppress(Unreachable) if claim else nullcontext():
+            launch.rehearse(planned.draft.manifests)
     with admit.locked(spec.namespace):
         job = _record(job_id, spec, user, planned)
+        if claim:
+            claim(job)
     if job.intent != Intent.CREATE:
         return job
     try:
         return launch.create_objects(job)
-    except Refusal:
+    except Refusal as refusal:
+        if claim and isinstance(refusal, Unreachable):
+            return job
         with progress.editing(job.pk) as failed:
-            failed.intent = Intent.DISCARD
+            if failed.intent != Intent.CREATE:  # we took so long that Celery has done it
+                return failed
+            failed.intent, failed.intent_at = Intent.DISCARD, timezone.now()
             changes.release([failed])
         with suppress(ClusterError):  # Celery tries again
             launch.remove_objects(failed)

@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Iterable
+from datetime import timedelta
 
 from celery import shared_task
 from django.conf import settings
@@ -42,7 +43,7 @@ logger = logging.getLogger(__name__)
 def finish_submissions() -> None:
     """Completes or clears away what a process began in the cluster and could not finish."""
     unfinished = Job.objects.exclude(intent=Intent.NONE)
-    _finish(unfinished.filter(intent_at__lt=timezone.now() - ABANDONED_AFTER))
+    _finish(unfinished.filter(intent_at__lt=timezone.now() - _helped_after()))
 
 
 @shared_task(throws=(ClusterError,))
@@ -53,7 +54,7 @@ def find_vanished() -> None:
         ~Exists(Owner.objects.filter(uid=OuterRef("uid"))),
         status=Status.PENDING,
         intent=Intent.NONE,
-        intent_at__lt=timezone.now() - ABANDONED_AFTER,
+        intent_at__lt=timezone.now() - _helped_after(),
     )
     for job in unseen:
         if Source.objects.is_current(job.resource) and not launch.is_in_cluster(job):
@@ -93,11 +94,18 @@ def repair_quotas() -> None:
 
 @shared_task
 def start_schedules() -> None:
-    if settings.READ_ONLY:
+    # While the cluster is away, runs stay due, so that one will stand for all of them.
+    if settings.READ_ONLY or any(pods.is_stale for pods in Source.objects.filter(name=PODS.name)):
         return
-    running.settle_interrupted()
+    background.soon("jobs.tasks.resume_runs")
     for schedule_id in running.due():
         background.soon("jobs.tasks.run_schedule", str(schedule_id))
+
+
+@shared_task
+@background.alone
+def resume_runs() -> None:
+    running.resume_interrupted()
 
 
 @shared_task
@@ -162,6 +170,11 @@ def notify() -> None:
     delivery.send_due()
 
 
+def _helped_after() -> timedelta:
+    """Whoever began may still be at it. That is harmless, since each step can be repeated."""
+    return timedelta(seconds=max(settings.CLUSTER_POLL_SECONDS, 5))
+
+
 def _finish(jobs: Iterable[Job]) -> None:
     for job_id in [job.pk for job in jobs]:
         # Another process may have finished it, and its owner stopped it, while we did the others.
@@ -190,8 +203,12 @@ def _create(job: Job) -> None:
         raise
     except Refusal as refusal:
         # Nobody is waiting for the answer any more, so the job itself has to give it.
+        if not Job.objects.filter(pk=job.pk, intent=Intent.CREATE).exists():
+            return  # whoever began it has finished, one way or the other
         launch.remove_objects(job)
         with progress.editing(job.pk) as current:
+            if current.intent == Intent.DISCARD:
+                return
             current.intent = Intent.NONE
             current.report = replace(
                 current.report, status=Status.FAILED, reason=f"It could not be created. {refusal}"
@@ -203,6 +220,8 @@ def _discard(job: Job) -> None:
     launch.remove_objects(job)
     if job.pods.present().exists() or (job.uid and not job.removed_at):
         return  # or the watcher would take the object's last events for a new job
+    if job.intent_at and job.intent_at > timezone.now() - ABANDONED_AFTER:
+        return  # an API server that was stalled may yet carry out the request that we gave up on
     with transaction.atomic():
         job.pods.delete()
         Owner.objects.filter(job_id=job.pk).delete()

@@ -15,7 +15,8 @@ from django.http import Http404, HttpRequest, QueryDict
 from django.urls import path
 
 from core import feeds
-from core.errors import Refusal
+from core.errors import DATABASE_AWAY, DatabaseAway, Refusal
+from core.limits import TooMany, open_sockets
 from core.live import hub, next_change
 from core.panels import Panel
 from teams.models import User
@@ -59,17 +60,29 @@ class GuardedConsumer(AsyncWebsocketConsumer, ABC, Generic[T]):
         """Sends until it is done or cancelled."""
 
     async def connect(self) -> None:
-        if checked := await self._check():
-            await self.accept()
-            self._task = asyncio.create_task(self._serve(*checked))
-        else:
-            await self.close()
+        try:
+            if not (checked := await self._check()):
+                return await self.close()
+            open_sockets.add(user_id := checked[0].pk)
+        except TooMany as refusal:
+            return await self._turn_away(refusal)
+        except DATABASE_AWAY:
+            return await self._turn_away(DatabaseAway())
+        self._task = asyncio.create_task(self._serve(*checked))
+        self._task.add_done_callback(lambda _: open_sockets.remove(user_id))
+        return None
+
+    async def _turn_away(self, refusal: Refusal) -> None:
+        send: Any = self.base_send
+        await send({"type": "websocket.http.response.start", "status": refusal.status})
+        await send({"type": "websocket.http.response.body", "body": str(refusal).encode()})
 
     async def disconnect(self, code: int) -> None:
         if self._task:
             self._task.cancel()
 
     async def _serve(self, user: User, grant: T) -> None:
+        await self.accept()
         streaming = asyncio.create_task(self._stream(grant))
         guarding = asyncio.create_task(self._guard(user, grant))
         try:
@@ -120,6 +133,10 @@ class PanelConsumer(GuardedConsumer[list[Panel]]):
 
     def authorize(self, user: User, query: QueryDict, **route: Any) -> list[Panel]:
         return [*self.panels(user, query, **route), *common_panels(user).values()]
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        """A page asks now and then, since silence may also mean that nothing has changed."""
+        await self.send("behind" if feeds.is_behind() else "current")
 
     async def stream(self, grant: list[Panel]) -> None:
         unsent: dict[Panel, str] = {}

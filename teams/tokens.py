@@ -12,6 +12,7 @@ from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
 from core import live
+from core.limits import request_rate
 from core.prepared import Prepared
 from teams import audit
 from teams.inputs import DEFAULT_DAYS, TokenInput
@@ -68,6 +69,7 @@ class BearerAuthentication(TokenAuthentication):
             raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}.")
         if not token.user.is_active:
             raise AuthenticationFailed("This token's user is deactivated.")
+        request_rate.spend(token.user_id)
         if token.last_used_on != (today := timezone.localdate()):
             Token.objects.filter(pk=token.pk).update(last_used_on=today)
         return token.user, token

@@ -20,6 +20,7 @@ from cluster.errors import ClusterError
 from cluster.logs import LogGateway, Place, Run, log_gateway
 from cluster.models import Pod
 from core.errors import Refusal
+from core.postgresql import give_back_connection
 from jobs.logs import retention
 from jobs.logs.reader import Reader, end_of, last_part
 from jobs.models import Job, LogPart
@@ -62,7 +63,9 @@ def save_logs(job: Job) -> list[Run]:
     A log that its node does not hand over is recorded as such. If Kubernetes itself or the
     storage fails, this raises a `Refusal`.
     """
-    return asyncio.run(_save_pods(job, job.in_rank_order(job.pods.present())))
+    pods = job.in_rank_order(job.pods.present())
+    give_back_connection()
+    return asyncio.run(_save_pods(job, pods))
 
 
 def save_shutdown(job: Job, runs: list[Run]) -> None:
@@ -205,6 +208,8 @@ def _store(job: Job, draft: Draft, last: LogPart | None, file: IO[bytes]) -> Log
     try:
         part.file.save(name, File(file), save=False)
     except Exception as error:  # each storage backend has errors of its own
+        with suppress(Exception):
+            part.file.storage.delete(name)  # a full disk keeps what fitted
         raise OSError(getattr(error, "strerror", None) or error) from error
     try:
         part.save(force_insert=True)

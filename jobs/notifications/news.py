@@ -1,21 +1,19 @@
 """Records what happened to jobs, and decides who hears of it."""
 
-from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-import msgspec
 from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
 from core import background, live
-from jobs.models import Definition, Intent, Job, Transition
+from jobs.models import Intent, Job, Transition
 from jobs.notifications.models import Delivery, Destination, Event, News, Notification
 from jobs.notifications.preferences import PreferencesInput
-from jobs.policy.masking import MASK, masked
 from jobs.presets.scrubbing import scrubbed
+from jobs.secrecy import without_secrets
 from jobs.signals import diagnosed, transitioned
 from jobs.status import Status
 from teams.models import User
@@ -25,7 +23,6 @@ STALE_AFTER = timedelta(days=1)
 VERDICT_PATIENCE = timedelta(minutes=1)
 KEPT = timedelta(days=30)
 MOST_AT_ONCE = 100
-SHORTEST_SECRET = 4
 
 OF_STATUS = {
     Status.RUNNING: (Event.STARTED, "started"),
@@ -106,28 +103,8 @@ def _text_of(news: News) -> str:
     if news.event == Event.STARTED:
         gpus = job.requested_gpus
         return f"It has {gpus:,} GPU{'s' * (gpus != 1)}." if gpus else ""
-    reason = job.reason
     # A verdict quotes the log, where a job may have printed its variables.
-    if reason and (definition := Definition.objects.filter(job=job).first()):
-        known = [
-            definition.spec,
-            definition.manifests,
-            msgspec.json.decode(definition.latest or "0"),
-        ]
-        for secret in sorted(_hidden(known, masked(known)), key=len, reverse=True):
-            reason = reason.replace(secret, MASK)
-            for cut in range(min(len(secret), len(reason)), SHORTEST_SECRET, -1):
-                reason = reason.replace(f"{secret[:cut]}…", MASK)
-    return scrubbed({"reason": reason})["reason"]
-
-
-def _hidden(node: Any, mask: Any) -> Iterator[str]:
-    if isinstance(node, str):
-        if mask == MASK and len(node.strip()) >= SHORTEST_SECRET:
-            yield " ".join(node.split())
-    elif isinstance(node, list | dict) and type(mask) is type(node):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield from _hidden(node[key], mask[key])
+    return scrubbed({"reason": without_secrets(job.reason, job)})["reason"]
 
 
 def _spread(news: News) -> None:

@@ -1,7 +1,8 @@
-"""Turns due times into jobs. A run is claimed before it is submitted, so none happens twice."""
+"""Turns due times into jobs. A run gets its job in one transaction, so none happens twice."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import UUID
 
 import pydantic
@@ -9,15 +10,17 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from cluster.errors import Unreachable
 from core.errors import Clash, Refusal
 from core.validation import problems_by_field
 from jobs import actions, drafts, submit
 from jobs.kinds.values import NAME_LIMIT
-from jobs.models import Intent, Job, JobQuerySet
+from jobs.models import Job, JobQuerySet
 from jobs.schedules.models import Outcome, Run, Schedule
 from jobs.status import FINAL
 
-INTERRUPTED_AFTER = timedelta(minutes=10)
+RESUMED_AFTER = timedelta(seconds=10)
+GIVEN_UP_AFTER = timedelta(minutes=10)
 ENTRIES_KEPT = 100  # besides those whose jobs are still listed
 
 
@@ -47,14 +50,14 @@ def run_now(schedule: Schedule, username: str) -> Run:
     return _carry_out(run)
 
 
-def settle_interrupted() -> None:
-    """For runs whose process died between claiming and recording."""
-    old = timezone.now() - INTERRUPTED_AFTER
-    for run in Run.objects.filter(outcome=Outcome.STARTING, at__lt=old):
-        schedule = run.schedule
-        own = Job.objects.filter(namespace=schedule.namespace, owner=schedule.owner_id)
-        made = own.filter(name=run.job_name, created_at__gte=run.at).exclude(intent=Intent.DISCARD)
-        _close(run, made.first(), "GPUDeck stopped before it had submitted this run.")
+def resume_interrupted() -> None:
+    """For runs that met an outage, or whose process died, before they had a job."""
+    now = timezone.now()
+    for run in Run.objects.filter(outcome=Outcome.STARTING, at__lt=now - RESUMED_AFTER):
+        if run.at < now - GIVEN_UP_AFTER:
+            _refuse(run, "An outage kept this run from being submitted in time.")
+        else:
+            _carry_out(run)
 
 
 def job_name(schedule_name: str, number: int) -> str:
@@ -101,36 +104,48 @@ def _take_name(schedule: Schedule) -> str:
 def _carry_out(run: Run) -> Run:
     if run.outcome == Outcome.STARTING:
         try:
-            _close(run, _submit(run))
+            _submit(run)
+        except Unreachable:
+            return run
         except Refusal as refusal:
-            _close(run, None, str(refusal))
+            _refuse(run, str(refusal))
         except pydantic.ValidationError as error:  # an upgrade may have changed the options
             fields = ", ".join(problems_by_field(error))
-            _close(run, None, f"Its job is no longer valid at {fields}. Edit the schedule.")
+            _refuse(run, f"Its job is no longer valid at {fields}. Edit the schedule.")
     _prune(run.schedule)
     return run
 
 
-def _submit(run: Run) -> Job:
+def _submit(run: Run) -> None:
     schedule, owner = run.schedule, run.schedule.owner
     if not owner.is_active:
         raise Clash(f"Its owner, {owner.username}, is deactivated.")
     spec = drafts.restore({**schedule.spec, "name": run.job_name})
     if schedule.timing.concurrency_policy == "Replace":
         submit.plan(spec, owner).draft.check_installed()  # a run that is refused stops nothing
-        for job in _jobs(schedule).exclude(status__in=FINAL):
+        for job in _jobs(schedule).filter(created_at__lt=run.at).exclude(status__in=FINAL):
             actions.stop(job, owner)
             run.note = f"{run.note} It replaced {job.name}.".strip()
-    return submit.submit(spec, owner)
+    run.job = submit.submit(spec, owner, claim=partial(_claim, run))
 
 
-def _close(run: Run, job: Job | None, why_not: str = "") -> None:
-    run.job = job
-    run.outcome = Outcome.SUBMITTED if job else Outcome.REFUSED
-    run.note = run.note if job else f"{run.note} {why_not}".strip()
-    # No `save`, since the schedule may have been deleted meanwhile.
-    Run.objects.filter(pk=run.pk).update(job=job, outcome=run.outcome, note=run.note)
+def _claim(run: Run, job: Job) -> None:
+    if not _settle(run, Outcome.SUBMITTED, job, run.note):
+        raise Clash("This run has been submitted already, or its schedule is gone.")
+
+
+def _refuse(run: Run, why: str) -> None:
+    _settle(run, Outcome.REFUSED, None, f"{run.note} {why}".strip())
+
+
+def _settle(run: Run, outcome: Outcome, job: Job | None, note: str) -> bool:
+    """Does nothing if another process has got there first."""
+    unchanged = Run.objects.filter(pk=run.pk, outcome=run.outcome)
+    if not unchanged.update(outcome=outcome, job=job, note=note):
+        return False
+    run.outcome, run.job, run.note = outcome, job, note
     run.schedule.announce()
+    return True
 
 
 def _jobs(schedule: Schedule) -> JobQuerySet:

@@ -16,6 +16,7 @@ from django.conf import settings
 from cluster.errors import ClusterError, Unreachable
 from cluster.gateway import READ_SECONDS
 from cluster.prometheus import equals, one_of, prometheus
+from core.postgresql import give_back_connection
 from core.queries import Query
 from core.rest import Reply
 from nodes.metrics import history, store
@@ -80,6 +81,7 @@ def shared(key: str, query: ChartQuery, draw: Callable[[], Charts]) -> Charts:
     lifetime = settings.METRICS_POLL_SECONDS * max(RANGES[query.range] / RANGES["6h"], 1)
     try:
         if not (cached := cache.get(key)):
+            give_back_connection()
             lock = cache.lock(f"{key}:drawing", timeout=2 * READ_SECONDS, sleep=0.05)
             with _a_place(), suppress(redis.exceptions.LockNotOwnedError), lock:
                 if not (cached := cache.get(key)):

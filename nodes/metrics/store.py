@@ -1,6 +1,7 @@
 """The latest readings, in Redis. A lookup is one round trip; with Redis away it finds nothing."""
 
 import logging
+import time
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from functools import cache
@@ -15,11 +16,14 @@ from nodes.metrics.readings import Reading, Use
 
 TOPIC = "readings"
 KEPT = timedelta(minutes=10)  # through an outage, during which pages say how old they are
+LEFT_ALONE_SECONDS = 5
 
 NODES, JOBS, PODS = "readings:nodes", "readings:jobs", "readings:pods"
 TAKEN_AT = "@"  # a field that no node, job or pod can be named
 
 logger = logging.getLogger(__name__)
+
+_left_alone_until = 0.0
 
 
 def connection() -> redis.Redis:
@@ -64,9 +68,14 @@ def of_pods(uids: Collection[str]) -> dict[str, dict[int, Use]]:
 
 
 def _fetch(key: str, names: Collection[str], shape: Any) -> dict[str, Any]:
+    global _left_alone_until
+    if not names or time.monotonic() < _left_alone_until:
+        return {}
     try:
-        values: Any = connection().hmget(key, list(names)) if names else []
+        values: Any = connection().hmget(key, list(names))
     except redis.RedisError as error:
+        if isinstance(error, redis.TimeoutError):  # or each page would wait, several times over
+            _left_alone_until = time.monotonic() + LEFT_ALONE_SECONDS
         logger.warning("Could not read the GPU readings: %s", error)
         return {}
     decode = msgspec.msgpack.Decoder(shape).decode

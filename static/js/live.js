@@ -1,11 +1,18 @@
 // Applies what the page's socket sends without disturbing the reader.
 
 const DENIED = 4403;
-const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];
+const BROKEN = 1006;
+const RETRIED_BY_HTMX = [BROKEN, 1011, 1012, 1013];
+const ASKING_MILLISECONDS = 5000;
+const MOST_UNANSWERED = 3;
+
+let socket;
+let unanswered = 0;
 
 htmx.config.wsReconnectDelay = (attempt) => Math.min(2 ** attempt, 10) * (250 + 250 * Math.random());
 htmx.createWebSocket = (url) => {
-  const socket = new WebSocket(url);
+  socket = new WebSocket(url);
+  unanswered = 0;
   // Leaving a page while it connects is no error, and a real loss shows as "Reconnecting".
   socket.addEventListener("error", (event) => event.stopImmediatePropagation());
   return socket;
@@ -41,9 +48,32 @@ addEventListener("htmx:oobAfterSwap", retitle);
 retitle();
 
 const offline = document.getElementById("offline");
-addEventListener("htmx:wsOpen", () => (offline.hidden = true));
+function warn(text) {
+  offline.hidden = !text;
+  if (text) offline.textContent = text;
+}
+
+// A frozen server, or a network that has gone, leaves the socket open. So the page asks.
+setInterval(() => {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  if (unanswered) warn("Reconnecting…");
+  if (unanswered++ < MOST_UNANSWERED) return socket.send("?");
+  const { onclose } = socket; // the browser would call it only after a long wait for the server
+  socket.onclose = null;
+  socket.close();
+  onclose({ code: BROKEN });
+}, ASKING_MILLISECONDS);
+addEventListener("htmx:wsBeforeMessage", (event) => {
+  const { message } = event.detail;
+  if (message !== "current" && message !== "behind") return;
+  event.preventDefault();
+  unanswered = 0;
+  warn(message === "behind" && "Out of date");
+});
+
+addEventListener("htmx:wsOpen", () => warn(null));
 addEventListener("htmx:wsClose", ({ detail: { elt, event, socketWrapper } }) => {
-  offline.hidden = false;
+  warn("Reconnecting…");
   if (event.code === DENIED) return location.reload();
   // A proxy that restarts, or limits a socket's life, closes it in good order.
   if (RETRIED_BY_HTMX.includes(event.code)) return;

@@ -96,7 +96,6 @@ def test_a_missing_namespace_is_named(team):
         (b"[]", "not a JSON object"),
         (b'{"a":' * 100_000, "not a JSON object"),
         (b'{"name": "\\ud800"}', "not a JSON object"),
-        (b" " * 3_000_000, "larger than"),
         (b"{}", "needs a type"),
         (b'\xef\xbb\xbf{"type": "job"}', "name: This is required."),
     ],

@@ -11,6 +11,7 @@ import yaml
 
 class FaultyProxy(ThreadingHTTPServer):
     daemon_threads = True
+    request_queue_size = 256
 
     def __init__(self, api):
         super().__init__(("127.0.0.1", 0), Relay)
@@ -18,6 +19,7 @@ class FaultyProxy(ThreadingHTTPServer):
             api.url, ca_certs=str(api.credentials.certificate), maxsize=32, retries=False
         )
         self.requests = []  # (method, path)
+        self.on_request = lambda method, path, body: None  # may hold it up
         self.refuse = lambda method, path: None  # a status code to answer with instead
         self.lose_reply = lambda method, path: False
         self.cut_reply = lambda method, path: False
@@ -64,6 +66,7 @@ class Relay(BaseHTTPRequestHandler):
         proxy, era = self.server, self.server._era
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         proxy.requests.append((self.command, self.path))
+        proxy.on_request(self.command, self.path, body)
         self.close_connection = True
         with suppress(OSError, urllib3.exceptions.HTTPError):
             if code := proxy.refuse(self.command, self.path):
@@ -82,9 +85,8 @@ class Relay(BaseHTTPRequestHandler):
                     self.reply(upstream.status, [upstream.data[:20]])
                     return
                 is_watch = "watch=true" in self.path
-                self.reply(
-                    upstream.status, self.events(upstream, era) if is_watch else [upstream.data]
-                )
+                chunks = self.events(upstream, era) if is_watch else upstream.stream()
+                self.reply(upstream.status, chunks)
 
     def events(self, upstream, era):
         for line in upstream:
@@ -97,6 +99,8 @@ class Relay(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.end_headers()
         for chunk in filter(None, chunks):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))

@@ -21,6 +21,7 @@ class Command(Daemon):
             "dashboard.asgi:application",
             host=host,
             port=port,
+            http="dashboard.protocol:Protocol",
             lifespan="off",
             log_config=None,
             access_log=False,  # some paths hold a token that signs in

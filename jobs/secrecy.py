@@ -1,0 +1,67 @@
+"""Takes a job's secrets out of text that quotes it, such as Kubernetes' errors."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from cluster.errors import ClusterError
+from jobs.models import Definition, Job
+from jobs.policy.masking import MASK, masked
+
+SHORTEST_SECRET = 4
+CUT = re.compile(r"…|\.\.\.")
+
+
+def without_secrets(text: str, job: Job) -> str:
+    definition = Definition.objects.filter(job_id=job.pk).first() if text else None
+    if definition is None:
+        return masked(text)
+    latest = msgspec.json.decode(definition.latest or "0")
+    return blanked_out(text, [definition.spec, definition.manifests, latest])
+
+
+@contextmanager
+def discreet(documents: Any) -> Iterator[None]:
+    """For calls that send these. The API server and its webhooks quote what they object to."""
+    try:
+        yield
+    except ClusterError as error:
+        error.args = (blanked_out(str(error), documents),)
+        raise
+
+
+def blanked_out(text: str, documents: Any) -> str:
+    secrets = {form for secret in _hidden(documents, masked(documents)) for form in _forms(secret)}
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = _without_cut_off(text.replace(secret, MASK), secret)
+    return masked(text)
+
+
+def _hidden(node: Any, mask: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        if mask == MASK and len(node.strip()) >= SHORTEST_SECRET:
+            yield node.strip()
+    elif isinstance(node, list | dict) and type(mask) is type(node):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield from _hidden(node[key], mask[key])
+
+
+def _forms(secret: str) -> set[str]:
+    """As it is, on one line, and as Go and Python quote it."""
+    quoted = json.dumps(secret, ensure_ascii=False)[1:-1]
+    as_go_json = re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", quoted)
+    forms = {secret, " ".join(secret.split()), quoted, as_go_json, json.dumps(secret)[1:-1]}
+    return forms | {repr(secret)[1:-1]}
+
+
+def _without_cut_off(text: str, secret: str) -> str:
+    for cut in reversed([*CUT.finditer(text)]):
+        starts = range(max(cut.start() - len(secret), 0), cut.start() - SHORTEST_SECRET)
+        start = next((at for at in starts if secret.startswith(text[at : cut.start()])), None)
+        if start is not None:
+            text = text[:start] + MASK + text[cut.end() :]
+    return text

@@ -1,0 +1,85 @@
+"""Kubernetes' errors quote what they object to, and a job's reason is read by its whole team."""
+
+import pytest
+
+from cluster.errors import ClusterError
+from cluster.resources import Resource
+from jobs.kinds.batch import JOBS
+from jobs.policy.masking import MASK
+from tests.support.objects import batch_job
+from tests.support.quotas import NOWHERE, set_quota
+from tests.support.waiting import eventually
+
+GROUP = "admissionregistration.k8s.io"
+POLICIES = Resource(GROUP, "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
+BINDINGS = Resource(
+    GROUP, "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding"
+)
+SECRET = "correct-horse-battery"
+SPEC = {"type": "job", "image": "python:3", "command": "sleep 600", "envs": {"HF_TOKEN": SECRET}}
+QUOTING = (
+    "'no good: ' + object.spec.template.spec.containers[0].env"
+    ".filter(e, e.name == 'HF_TOKEN')[0].value"
+)
+
+
+@pytest.fixture
+def start_objecting(kube, team):
+    """From its call on, the API server refuses to make or change the team's Jobs."""
+    name = team.namespace
+    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"]}
+    policy = {
+        "matchConstraints": {
+            "resourceRules": [{**rule, "operations": ["CREATE", "UPDATE"]}],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+        },
+        "validations": [{"expression": "false", "messageExpression": QUOTING}],
+    }
+
+    def is_refused():
+        try:
+            kube.json("POST", JOBS.path(name), query={"dryRun": "All"}, body=batch_job(name, "a"))
+        except ClusterError as error:
+            return "ValidatingAdmissionPolicy" in str(error)
+        return False
+
+    def start():
+        kube.create(POLICIES, POLICIES.manifest({"name": name}, spec=policy))
+        binding = {"policyName": name, "validationActions": ["Deny"]}
+        kube.create(BINDINGS, BINDINGS.manifest({"name": name}, spec=binding))
+        eventually(is_refused)
+
+    return start
+
+
+def test_the_reason_of_a_job_that_could_not_be_created_in_its_turn(team, start_objecting):
+    set_quota(team, gpus=1)
+    holder, late = team.submit(**NOWHERE, gpuCount=1), team.submit(**SPEC, gpuCount=1)
+    start_objecting()
+
+    team.member.api.delete(f"jobs/{holder['id']}/").raise_for_status()
+
+    seen = team.viewer.wait_for(late, status="FAILED")
+    assert f"no good: {MASK}" in seen["reason"]
+    assert SECRET not in str(seen)
+
+
+def test_the_note_of_a_refused_run(team, start_objecting):
+    job = {**SPEC, "namespace": team.namespace, "name": "nightly"}
+    schedule = team.member.api.post("schedules/", json={"schedule": "@yearly", "job": job}).json()
+    start_objecting()
+
+    team.member.api.post(f"schedules/{schedule['id']}/run/").raise_for_status()
+
+    seen = team.viewer.api.get(f"schedules/{schedule['id']}/").json()
+    assert seen["lastRun"]["note"].endswith(f"no good: {MASK}"), str(seen["lastRun"])
+    assert SECRET not in str(seen)
+
+
+def test_the_answer_to_a_team_admin_who_changes_the_job(team, start_objecting):
+    job = team.member.wait_for(team.submit(**SPEC), status="RUNNING")
+    start_objecting()
+
+    answer = team.lead.api.post(f"jobs/{job['id']}/suspend/").json()["detail"]
+
+    assert answer.endswith(f"no good: {MASK}")
