@@ -1,72 +1,19 @@
-"""A second GPUDeck, attached to an API server of its own through a proxy that misbehaves."""
+"""A GPUDeck on SQLite, attached to an API server of its own through a proxy that misbehaves."""
 
 import json
-import sqlite3
-from contextlib import closing, contextmanager
-from types import SimpleNamespace
 
-import httpx
 import pytest
 
-from cluster.gateway import Kubernetes
 from cluster.resources import NAMESPACES, SERVICES
 from jobs.kinds.batch import JOBS
-from launcher.supervisor import Supervisor
-from sandbox.control_plane import ApiServer
-from tests.support.faulty_proxy import FaultyProxy
+from tests.faults.deck import SPEC, attached
 from tests.support.html import text_of
 from tests.support.objects import batch_job, names_in
-from tests.support.stack import running
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.tier("faults")
+
 EXPIRED = json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).encode()
-SPEC = {"type": "pytorchjob", "namespace": "default", "image": "python:3", "command": "true"}
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faults")
-    with Supervisor() as supervisor:
-        api = ApiServer(supervisor, folder / "cluster")
-        api.start()
-        with FaultyProxy(api).serving() as proxy:
-            yield SimpleNamespace(
-                api=api,
-                proxy=proxy,
-                kube=Kubernetes.from_kubeconfig(str(api.kubeconfig)),
-                kubeconfig=proxy.write_kubeconfig(folder / "kubeconfig", api.credentials.token),
-            )
-
-
-class Deck:
-    """GPUDeck as its admin sees it."""
-
-    def __init__(self, stack, client):
-        self.stack = stack
-        self.client = client
-
-    def status_of(self, name):
-        jobs = self.client.get("/api/v1/jobs/", params={"name": name}).json()["results"]
-        return jobs[0]["status"] if jobs else None
-
-    def notices(self):
-        return " ".join(text_of(self.client.get("/jobs/"), "#notices").split())
-
-    def age_submissions(self):
-        with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:
-            db.execute("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent_at IS NOT NULL")
-
-
-@contextmanager
-def attached(cluster, folder, *options, **environment):
-    options = ("--kubeconfig", cluster.kubeconfig, *options)
-    with (
-        running(folder, *options, GPUDECK_WATCH_SECONDS="2", **environment) as stack,
-        httpx.Client(base_url=stack.url, timeout=60, follow_redirects=True) as client,
-    ):
-        client.get(stack.ready_url)
-        client.headers["X-CSRFToken"] = client.cookies["gpudeck_csrf"]
-        yield Deck(stack, client)
 
 
 def create(cluster, name):
@@ -170,6 +117,44 @@ class TestWithoutReconciling:
 
             assert stopped.json()["status"] == "STOPPED"
             eventually(lambda: names_in(cluster.kube, JOBS, "hooked") == ["behind"])
+
+    def test_a_busy_api_server_is_asked_again(self, cluster, deck):
+        turned_away = set()
+
+        def refuse_once(*request):
+            if request[0] != "GET" and request not in turned_away:
+                turned_away.add(request)
+                return 429
+            return None
+
+        with cluster.proxy.fault(refuse=refuse_once):
+            job = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "patient"})
+            assert "patient" in names_in(cluster.kube, SERVICES, "default")
+            deleted = deck.client.delete(f"/api/v1/jobs/{job.json()['id']}/")
+
+        assert (job.status_code, deleted.status_code) == (201, 204)
+        assert "patient" not in names_in(cluster.kube, SERVICES, "default")
+
+    def test_an_object_that_is_made_after_its_submit_has_failed_is_removed(self, cluster, deck):
+        sent = {}
+
+        def is_creation(method, path):
+            return method == "POST" and path.startswith(JOBS.path("default"))
+
+        def keep(method, path, body):
+            if is_creation(method, path):
+                sent.update(json.loads(body))
+
+        with cluster.proxy.fault(on_request=keep, refuse=lambda *call: is_creation(*call) and 504):
+            response = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "belated"})
+        assert response.status_code == 503
+        looks = ("GET", JOBS.path("default", "belated"))
+        eventually(lambda: cluster.proxy.requests.count(looks) > 2)  # Celery has cleared up, too
+
+        cluster.kube.create(JOBS, sent)
+
+        eventually(lambda: "belated" not in names_in(cluster.kube, JOBS, "default"))
+        assert deck.status_of("belated") is None
 
     def test_pages_outlive_an_outage_and_catch_up_after_it(self, cluster, deck):
         job = deck.client.post("/api/v1/jobs/", json={**SPEC, "name": "survivor"}).json()
