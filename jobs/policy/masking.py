@@ -17,6 +17,33 @@ VARIABLE_MAPS = {"envs", "jobEnvs", "envVars", "sparkConf", "hadoopConf", "data"
 # Whole documents inside a string, which may repeat the variables
 EMBEDDED = {LAST_APPLIED, "runtimeEnvYAML"}
 URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,2000}(?=@)")
+# A variable as a shell sets it. Options are left alone: too many are like `--pad-token`.
+ASSIGNMENT = re.compile(
+    r"""(?<![\w.-]) (?P<name> [A-Z][A-Z0-9_]*+ ) =
+    (?= (?P<value> "[^"\n]{1,4000}+" | '[^'\n]{1,4000}+' | [^\s"';&|]{1,4000}+ ) )""",
+    re.VERBOSE,
+)
+# Another option, a variable, a path, a small number or a switch
+NO_SECRET = re.compile(r"""["']?(--\w|\$|\.?/|(\d{1,3}|true|false|none)["']?$)""", re.IGNORECASE)
+KNOWN_TOKEN = re.compile(
+    r"(?<![\w-])(?:(?:hf|gh[opsu]|github_pat)_\w{20,}|(?:sk|glpat|xox[abp])-[\w-]{20,}"
+    r"|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{10,}\.[\w.-]+)|(?<=login )[0-9a-f]{40}"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?s:.*)"
+)
+
+
+def without_values(pattern: re.Pattern[str], text: str) -> str:
+    """Masks the `value` of each match whose `name` looks secret."""
+    kept, end = [], 0
+    for found in pattern.finditer(text):
+        if found.start("value") >= end and is_secret(found["name"], found["value"]):
+            kept.append(text[end : found.start("value")])
+            end = found.end("value")
+    return MASK.join([*kept, text[end:]])
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(SECRET_NAME.search(name)) and not NO_SECRET.match(value)
 
 
 def has_mask(node: Any) -> bool:
@@ -31,7 +58,7 @@ def masked(node: Any, key: str = "") -> Any:
     if isinstance(node, list):
         return [masked(item) for item in node]
     if isinstance(node, str):
-        return MASK if key in EMBEDDED else URL_LOGIN.sub(MASK, node)
+        return MASK if key in EMBEDDED else _masked_text(node)
     if not isinstance(node, dict):
         return node
     copy = {name: masked(value, name) for name, value in node.items()}
@@ -42,3 +69,7 @@ def masked(node: Any, key: str = "") -> Any:
             n: MASK for n, v in node.items() if SECRET_NAME.search(n) and not isinstance(v, dict)
         }
     return copy
+
+
+def _masked_text(text: str) -> str:
+    return without_values(ASSIGNMENT, KNOWN_TOKEN.sub(MASK, URL_LOGIN.sub(MASK, text)))

@@ -35,6 +35,18 @@ def test_ordinary_names_are_not(name):
     assert masked({"envs": {name: "x"}}) == {"envs": {name: "x"}}
 
 
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("export WANDB_API_KEY='a b'; LR=1 train", f"export WANDB_API_KEY={MASK}; LR=1 train"),
+        (f"login hf_{'a' * 30} && train", f"login {MASK} && train"),
+        ('HF_TOKEN="$MINE" KEY_DIM=64 train --pad-token x --text_key=body', None),
+    ],
+)
+def test_a_command_hides_the_secrets_that_it_sets_and_nothing_else(command, shown):
+    assert masked({"command": command}) == {"command": shown or command}
+
+
 def everything_shown(who, job):
     paths = ["/jobs/{}/", "/jobs/{}/manifest/", "/api/v1/jobs/{}/", "/api/v1/audit/export/"]
     return "".join(who.web.get(path.format(job["id"])).text for path in paths)
