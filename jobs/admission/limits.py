@@ -11,7 +11,7 @@ from cluster.requests import Requests, amount
 from cluster.resources import JsonObject
 from nodes.resources import gpu_units
 from nodes.stacks import nvidia
-from teams.quotas.terms import GIB, Quota, words_of
+from teams.quotas.terms import GIB, GPU_RESOURCES, Quota, words_of
 
 Models = frozenset[frozenset[str]] | None  # each as its words; None for any model at all
 
@@ -72,8 +72,9 @@ def figure(number: float) -> str:
 
 def team_limits(quota: Quota, ours: JsonObject) -> Iterator[Limit]:
     used = {key.removeprefix("requests."): n for key, n in _used(ours).items()}
+    apart = {name for each in quota.allowances for name in each.worths} - set(GPU_RESOURCES)
     for title, unit, allowed, worths in quota.allowances:
-        price = partial(_requested_or_annotated, worths)
+        price = partial(_other_gpus, apart) if nvidia.GPU in worths else partial(_requested, worths)
         yield Limit(title, "the team's quota", unit, allowed, price, charged=_weigh(worths, used))
     for model, gpus in quota.gpus_by_model.items():
         may_land = partial(_may_land_on, words_of(model))
@@ -152,8 +153,10 @@ def _requested(worths: Mapping[str, float], pods: Pods) -> float:
     return _weigh(worths, pods.requests)
 
 
-def _requested_or_annotated(worths: Mapping[str, float], pods: Pods) -> float:
-    return _requested(worths, pods) + pods.fractions * worths.get(nvidia.GPU, 0)
+def _other_gpus(apart: set[str], pods: Pods) -> float:
+    """Any part of a card counts as a GPU, unless it has a limit of its own."""
+    requests = {name: need for name, need in pods.requests.items() if name not in apart}
+    return gpu_units(requests) + pods.fractions
 
 
 def _weigh(worths: Mapping[str, float], amounts: Requests) -> float:

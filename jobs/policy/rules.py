@@ -125,6 +125,8 @@ class Judge:
                 yield Need(privileged, f"{VISIBLE_DEVICES}, which takes unallocated cards", "envs")
             case "resourceclaims":
                 yield Need(privileged, "resource claims, whose devices no quota here counts")
+            case _ if key.startswith("deviceclass.resource.kubernetes.io/"):
+                yield Need(privileged, "device classes, whose devices no quota here counts")
             case _ if key.startswith("rdma/"):
                 yield Need(self.grants.rdma, "RDMA", "enableRDMA")
 

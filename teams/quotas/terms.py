@@ -72,7 +72,11 @@ class Quota(BaseModel):
         frozen=True, extra="forbid", alias_generator=to_camel, serialize_by_alias=True
     )
 
-    gpus: Count | None = Field(None, title="GPUs", description="Cards, time slices and fractions.")
+    gpus: Count | None = Field(
+        None,
+        title="GPUs",
+        description="A part of a card counts as one, unless it has a limit of its own.",
+    )
     shared_gpu_memory: Count | None = Field(
         None, title="Shared GPU memory", description="In GiB, on cards that are shared by memory."
     )

@@ -162,6 +162,15 @@ def test_fractions_that_are_asked_for_by_annotation_count(team, limit):
     assert "It needs 2 GPUs" in second["reason"]
 
 
+def test_parts_of_cards_count_as_gpus_unless_they_have_a_limit_of_their_own(team):
+    set_quota(team, gpus=1, migSlices={"1g.10gb": 4})
+    parts = {"nvidia.com/mig-1g.10gb": 4, "nvidia.com/mig-3g.40gb": 2, "amd.com/spx_nps1": 1}
+
+    refusal = attempt(team.member, team.namespace, devices=parts).json()["detail"]
+
+    assert "It needs 3 GPUs, but the team's quota is 1." in refusal
+
+
 def test_lowering_a_quota_stops_nothing_and_what_no_longer_fits_steps_aside(team, kube):
     set_quota(team, gpus=8)
     holder, large, small = (team.submit(gpuCount=n, **NOWHERE) for n in (8, 6, 2))

@@ -47,6 +47,7 @@ GRANTABLE = [
     ({"securityContext": {"seccompProfile": {"type": "Unconfined"}}}, "unconfined"),
     (container(env=[{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]), "unallocated cards"),
     (container(resources={"limits": {"rdma/hca": 1}}), "RDMA"),
+    (container(resources={"limits": {"deviceclass.resource.kubernetes.io/a": 1}}), "classes"),
     ({"nodeName": "h100-01"}, "chosen by name"),
     ({"tolerations": [{"operator": "Exists"}]}, "any taint"),
     ({"tolerations": [{"key": "node-role.kubernetes.io/control-plane"}]}, "control-plane"),
