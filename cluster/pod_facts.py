@@ -28,6 +28,7 @@ class State(Shape):
 class ContainerStatus(Shape):
     name: str
     restart_count: int = 0
+    ready: bool = False
     state: State = msgspec.field(default_factory=State)
     last_state: State = msgspec.field(default_factory=State)
 
@@ -40,6 +41,7 @@ class Container(Shape):
     restarts: int = 0
     is_init: bool = False
     is_sidecar: bool = False
+    is_ready: bool = False
 
     @property
     def trouble(self) -> Spell | None:
@@ -180,6 +182,7 @@ def _containers(
             restarts=status.restart_count,
             is_init=init,
             is_sidecar=init and spec.restart_policy == "Always",
+            is_ready=status.ready,
         )
         for spec in specs
         for status in [by_name.get(spec.name) or ContainerStatus(spec.name)]

@@ -15,6 +15,9 @@ from jobs.diagnosis import hosts
 from jobs.diagnosis.answer import Fix
 from jobs.drafts import Draft
 from jobs.fit.forecast import Fit
+from jobs.kinds.base import MODEL_SOURCE
+from jobs.kinds.inference import GPU_CORE
+from jobs.kinds.pods import GPU_MEMORY
 from jobs.manifests import manifests_of, spec_of
 from jobs.models import Job
 from jobs.status import Status
@@ -67,12 +70,16 @@ class Instance(Reply):
     chief: bool
     status: str
     message: str
-    restarts: int
+    restart_count: int
     containers: list[str]
+    ready_containers: int
+    total_containers: int  # as kubectl counts them: sidecars, but no other init containers
     ip: str
     node: str
     node_ip: str = msgspec.field(name="nodeIP")
     request_gpus: int = msgspec.field(name="requestGPUs")
+    request_gpu_memory: int = msgspec.field(name="requestGPUMemory")  # GiB of a shared card
+    request_gpu_core: int = msgspec.field(name="requestGPUCore")
     gpu_metrics: dict[str, GpuMetric]  # by card
     creation_timestamp: int
     age: str
@@ -103,6 +110,12 @@ class JobDiagnosis(Reply):
 
 class JobDetail(JobRow):
     priority: str
+    request_cpus: float = msgspec.field(name="requestCPUs")
+    request_gpu_memory: int = msgspec.field(name="requestGPUMemory")
+    request_gpu_core: int = msgspec.field(name="requestGPUCore")
+    model_name: str
+    model_version: str
+    model_source: str
     deleted_at: datetime | None
     instances: list[Instance]
     measured_at: datetime | None  # when the `gpuMetrics` were read
@@ -131,9 +144,17 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
     pods = job.in_rank_order(job.pods)
     uses = store.of_pods([pod.uid for pod in pods if pod.holds_requests])
     gpus = gpus_by_pod(pods)
+    manifests = manifests_of(job, viewer)
+    annotations = manifests[0]["metadata"].get("annotations", {}) if manifests else {}
     return JobDetail(
         **msgspec.structs.asdict(row),
         priority=job.report.priority,
+        request_cpus=job.report.total("cpu"),
+        request_gpu_memory=int(job.report.total(GPU_MEMORY)),
+        request_gpu_core=int(job.report.total(GPU_CORE)),
+        model_name=job.model_name,
+        model_version=job.model_version,
+        model_source=annotations.get(MODEL_SOURCE, ""),
         deleted_at=job.deleted_at,
         instances=[_instance(job, pod, gpus[pod.uid], uses.get(pod.uid, {}), now) for pod in pods],
         measured_at=moment(store.taken_at()) if uses else None,
@@ -150,7 +171,7 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
         ],
         spec=spec_of(job, viewer),
         warnings=job.definition.warnings,
-        manifests=manifests_of(job, viewer),
+        manifests=manifests,
         diagnosis=_diagnosis(job, row.reason),
     )
 
@@ -175,6 +196,7 @@ def _diagnosis(job: Job, summary: str) -> JobDiagnosis:
 def _instance(job: Job, pod: Pod, gpus: int, uses: dict[int, Use], now: datetime) -> Instance:
     facts = pod.facts
     member = job.object_kind.member(facts.labels)
+    lasting = [each for each in facts.containers if each.is_sidecar or not each.is_init]
     return Instance(
         name=pod.name,
         role=member.role,
@@ -182,12 +204,16 @@ def _instance(job: Job, pod: Pod, gpus: int, uses: dict[int, Use], now: datetime
         chief=pod.name == job.chief_name,
         status=pod.status,
         message=facts.message,
-        restarts=facts.restarts,
+        restart_count=facts.restarts,
         containers=[container.name for container in facts.containers],
+        ready_containers=sum(each.is_ready for each in lasting),
+        total_containers=len(lasting),
         ip=facts.ip,
         node=pod.node_name,
         node_ip=facts.node_ip,
         request_gpus=gpus,
+        request_gpu_memory=int(facts.requests.get(GPU_MEMORY, 0)),
+        request_gpu_core=int(facts.requests.get(GPU_CORE, 0)),
         gpu_metrics=gpu_metrics(uses),
         creation_timestamp=int(facts.created_at.timestamp()),
         age=_seconds(facts.created_at, now),

@@ -92,6 +92,9 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
         own = self.pods if self.fewest_pods is None else min(self.pods, self.fewest_pods)
         return own + self.operator_pods
 
+    def total(self, resource: str) -> float:
+        return sum(group.count * group.requests.get(resource, 0) for group in self.groups)
+
     @property
     def requested_gpus(self) -> int:
         return sum(group.count * gpu_units(group.requests) for group in self.groups)

@@ -24,7 +24,16 @@ from jobs.kinds.base import FormKind
 from jobs.kinds.spec import JobSpec
 from jobs.schedules.timing import Timing
 
-ON_THE_JOB_PAGE = ("scaleout", "scalein")
+DONE_ON_A_PAGE = {
+    **dict.fromkeys(
+        ("scaleout", "scalein"), "changes a running job. Use Scale on that job's page."
+    ),
+    "serve update": "changes a running service. Use Update on that service's page.",
+    **dict.fromkeys(
+        (f"serve {name}" for name in ("traffic-split", "traffic-router", "traffic-shift", "trs")),
+        "shares requests between versions. Use Traffic on that service's page.",
+    ),
+}
 FLAG = re.compile(r"--(?P<long>[^=\s]+)(=(?P<value>.*))?|-(?P<short>[a-z])(=?(?P<rest>.+))?", re.S)
 
 
@@ -128,8 +137,8 @@ def _take_command(words: deque[Word], line: Line) -> Command:
             path += (words.popleft().text.lower(),)
     if path in known:
         return known[path]
-    if path and path[0] in ON_THE_JOB_PAGE:
-        raise Refusal(f"“arena {path[0]}” changes a running job. Use Scale on that job's page.")
+    if pointer := DONE_ON_A_PAGE.get(" ".join(path)):
+        raise Refusal(f"“arena {' '.join(path)}” {pointer}")
     choices = dict.fromkeys(command.line.command.split("|")[0] for command in known.values())
     typed = " ".join(("arena", *path))
     raise Refusal(f"“{typed:.80}” makes no job here. These do: {', '.join(choices)}.")

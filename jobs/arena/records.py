@@ -1,7 +1,6 @@
 """The labels by which Arena finds a job, and the ConfigMap from which it deletes one."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
 
 from cluster.errors import NotFound
 from cluster.gateway import kubernetes
@@ -13,15 +12,13 @@ from jobs.kinds.spec import JobSpec
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from jobs.manifests import as_yaml
 from jobs.models import Job
-from teams.guard_rails.secrets import SECRETS
 from teams.models import User
 
 RECORD_LABELS = {"createdBy": "arena"}
 TOTAL_GPUS = "requestGPUsOfJobOwner"
-ONE_SUBMISSION = timedelta(seconds=30)
 
-# What Arena's training charts make beside a job
-SIDE_RESOURCES = (CONFIG_MAPS, DEPLOYMENTS, SECRETS, SERVICES)
+# What Arena's training charts make beside a job, but for Secrets, which GPUDeck never reads
+SIDE_RESOURCES = (CONFIG_MAPS, DEPLOYMENTS, SERVICES)
 
 
 def enrol(manifests: list[Manifest], spec: JobSpec, user: User, site: Site) -> list[Manifest]:
@@ -80,7 +77,7 @@ def remove_listed(job: Job) -> None:
         resource = resources.get(prefix + slash)
         if resource and f"{name}-".startswith(f"{release}-"):
             found = _find(resource, job, name)
-            if found and _was_made_with(found, job, release, listing.app):
+            if found and _has_labels(found, {"release": release, "app": listing.app}):
                 _delete(resource, job, found)
     _delete(CONFIG_MAPS, job, record)
 
@@ -96,15 +93,6 @@ def _find(resource: Resource, job: Job, name: str) -> JsonObject | None:
         if all(each["uid"] == job.uid for each in found["metadata"].get("ownerReferences", [])):
             return found
     return None
-
-
-def _was_made_with(body: JsonObject, job: Job, release: str, app: str) -> bool:
-    """Arena labels all but the job's SSH key, which only its name and its age tie to the job."""
-    metadata = body["metadata"]
-    if metadata.get("labels") or metadata["name"] != job.name:
-        return _has_labels(body, {"release": release, "app": app})
-    made_at = datetime.fromisoformat(metadata["creationTimestamp"])
-    return abs(made_at - job.created_at) < ONE_SUBMISSION
 
 
 def _has_labels(body: JsonObject, labels: dict[str, str]) -> bool:

@@ -226,6 +226,9 @@ class Kind(ABC):
             equipment.mount(container, pod)
         return bool(wanting)
 
+    def hide_cards(self, body: JsonObject) -> None:  # noqa: B027 - most have none
+        """Puts the blindfold on pods that ask for no GPU and have no template in the object."""
+
     def report(self, body: JsonObject) -> Report:
         groups, priorities = [], []
         for role, replicas, template, *_ in self.pod_sets(body):

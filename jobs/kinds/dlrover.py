@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Annotated, Literal
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from jobs.kinds import values
 from jobs.kinds.base import Change, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import STATUS_BY_PHASE, report_of
 from jobs.kinds.dlrover_plans import ScalePlans
+from jobs.kinds.equipment import BLINDFOLD
 from jobs.kinds.options import CommandSpec, Counted, Role, check_roles_exist
 from jobs.kinds.pods import Pod, environment
 from jobs.kinds.spec import option
@@ -16,6 +18,7 @@ from jobs.status import Report, Status
 
 ELASTIC_JOBS = Resource("elastic.iml.github.io", "v1alpha1", "elasticjobs", "ElasticJob")
 DLROVER = "DLRover"
+MASTER = "dlrover-master"
 
 ELASTIC_SCHEDULING = "spec.enableElasticScheduling"
 POD_LABELS = "spec.replicaSpecs.*.template.metadata.labels"
@@ -73,7 +76,7 @@ class Dlrover(FormKind[DlroverSpec]):
     resources = [ELASTIC_JOBS]
     optional_fields = [ELASTIC_SCHEDULING, POD_LABELS]
     scaler = ScalePlans()
-    roles = ["chief", "worker", "ps", "evaluator", "dlrover-master"]
+    roles = ["chief", "worker", "ps", "evaluator", MASTER]
     role_labels = ["elasticjob.dlrover/replica-type"]
     index_labels = ["elasticjob.dlrover/rank-index", "elasticjob.dlrover/replica-index"]
 
@@ -85,6 +88,10 @@ class Dlrover(FormKind[DlroverSpec]):
             for name, role in others.items()
             if role.replicas
         }
+        if not site.lacks(ELASTIC_JOBS, ELASTIC_SCHEDULING):
+            # These releases add its variables to their own template. Later ones take it whole.
+            pod = {"containers": [{"name": "main", "env": deepcopy(BLINDFOLD.env)}]}
+            roles[MASTER] = {"template": {"spec": pod}}
         fields = {
             "distributionStrategy": spec.distribution_strategy,
             # DLRover's source spells it so.
@@ -110,9 +117,7 @@ class Dlrover(FormKind[DlroverSpec]):
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         return [
-            PodSet(
-                name, role.get("replicas", 1), role.get("template", {}), name == "dlrover-master"
-            )
+            PodSet(name, role.get("replicas", 1), role.get("template", {}), name == MASTER)
             for name, role in body["spec"]["replicaSpecs"].items()
         ]
 

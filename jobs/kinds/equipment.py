@@ -1,4 +1,4 @@
-"""What a site adds to each container that requests a resource."""
+"""What a site adds to each container that requests a resource, or that requests no GPU."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,9 @@ import msgspec
 
 from cluster.requests import Resources
 from cluster.resources import JsonObject
+
+VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
+DEVICE_WORDS = ("gpu", "mig-")
 
 
 class Equipment(NamedTuple):
@@ -31,6 +34,18 @@ class Equipment(NamedTuple):
         if isinstance(mounts := holder.get("volumeMounts"), list):
             names = {each["name"] for each in self.mounts}  # Kubernetes drops `readOnly: false`
             holder["volumeMounts"] = [each for each in mounts if each.get("name") not in names]
+
+
+class Blindfold(Equipment):
+    """A CUDA image asks for every card on the node, and gets them if it was allocated none."""
+
+    def is_for(self, resources: JsonObject) -> bool:
+        amounts = msgspec.convert(resources, Resources).amounts()
+        has_cards = any(word in name for name in amounts if amounts[name] for word in DEVICE_WORDS)
+        return not (has_cards or resources.get("claims"))
+
+
+BLINDFOLD = Blindfold("", [{"name": VISIBLE_DEVICES, "value": "void"}], [], [])
 
 
 def _add_new(holder: JsonObject, field: str, items: list[JsonObject], key: str) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Annotated, Literal
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from jobs.kinds.base import (
 )
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
+from jobs.kinds.equipment import BLINDFOLD
 from jobs.kinds.options import PodCount, Role
 from jobs.kinds.pods import Pod
 from jobs.kinds.spec import Options, option
@@ -163,6 +165,13 @@ class Ray(FormKind[RaySpec]):
             ]
         return sets
 
+    def hide_cards(self, body: JsonObject) -> None:
+        spec = body["spec"]
+        group = spec.get("rayClusterSpec", {}).get("headGroupSpec", {})
+        head = group.get("template", {}).get("spec", {})
+        if head.get("containers") and spec.get("submissionMode", "K8sJobMode") == "K8sJobMode":
+            spec.setdefault("submitterPodTemplate", _submitter(head))
+
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         if body["spec"].get("clusterSelector"):
             yield {"unjudgeable": "an existing Ray cluster"}
@@ -202,6 +211,21 @@ def _template(spec: RaySpec, site: Site, pod: Pod) -> JsonObject:
     stop = {"exec": {"command": ["sh", "-c", spec.pre_stop_command]}}
     template["spec"]["containers"][0]["lifecycle"] = {"preStop": stop}
     return template
+
+
+def _submitter(head: JsonObject) -> JsonObject:
+    """As KubeRay would make it up, and able to pull the head's image, which it runs."""
+    container = {
+        "name": "ray-job-submitter",
+        "image": head["containers"][0].get("image", ""),
+        "resources": {
+            "requests": {"cpu": "500m", "memory": "200Mi"},
+            "limits": {"cpu": "1", "memory": "1Gi"},
+        },
+    }
+    BLINDFOLD.set_variables(container)
+    pod = {"containers": [container], "imagePullSecrets": deepcopy(head.get("imagePullSecrets"))}
+    return {"spec": compact({**pod, "restartPolicy": "Never"})}
 
 
 def _autoscaler(options: RayAutoscaler) -> JsonObject:

@@ -9,7 +9,7 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds import arena, options, values
 from jobs.kinds.base import SUSPEND, UNBOUNDED, FormKind, Manifest, PodSet, Site, compact
 from jobs.kinds.conditions import report_of
-from jobs.kinds.equipment import Equipment
+from jobs.kinds.equipment import BLINDFOLD, Equipment
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import PRIVILEGES, JobSpec, Options, option
 from jobs.status import Report, Status
@@ -171,9 +171,16 @@ class Spark(FormKind[SparkSpec]):
             equipment.mount(role, body["spec"])
         return bool(wanting)
 
+    def hide_cards(self, body: JsonObject) -> None:
+        # A setting or a template that shapes pods freely may be what asks for their GPUs.
+        if not any("unjudgeable" in each for each in self.implied(body)):
+            self.equip(body, BLINDFOLD)
+
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         spec = body["spec"]
-        for name in spec.get("sparkConf", {}):
+        for name, value in spec.get("sparkConf", {}).items():
+            if variable := re.fullmatch(r"spark\.executorEnv\.(.+)", name.strip()):
+                yield {"name": variable[1], "value": value}
             setting = name.strip().removeprefix("spark.kubernetes.")
             is_about_pods = setting != name.strip() or re.search(r"master|\.resource\.", name, re.I)
             if is_about_pods and not HARMLESS_SETTING.fullmatch(setting):
@@ -197,10 +204,8 @@ class Spark(FormKind[SparkSpec]):
 
 
 def _pods(spec: SparkSpec, site: Site, version: Resource, role: SparkRole) -> JsonObject:
-    # It has no pod template in which the policy could hide the node's other cards.
-    hidden = {} if role.gpu_count else {"NVIDIA_VISIBLE_DEVICES": "void"}
     variables = (
-        {"env": environment(spec.envs, spec.secret_envs, hidden)}
+        {"env": environment(spec.envs, spec.secret_envs)}
         if version == V1BETA2
         else {"envVars": spec.envs}
     )

@@ -8,7 +8,7 @@ from cluster.resources import JsonObject, Resource
 from jobs.kinds import batch, options, values
 from jobs.kinds.base import SUSPEND, FormKind, Kind, Manifest, PodSet, Site, compact, literal
 from jobs.kinds.conditions import by_conditions
-from jobs.kinds.equipment import Equipment
+from jobs.kinds.equipment import BLINDFOLD, Equipment
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.spec import DATA, RESOURCES, JobSpec, option
 from jobs.status import Report, Status
@@ -91,7 +91,8 @@ class TrainJob(JobSet, FormKind[TrainJobSpec]):
     def build(self, spec: TrainJobSpec, site: Site) -> list[Manifest]:
         if site.lacks(TRAIN_JOBS, DEADLINE):
             spec.forbid("active_deadline_seconds", why="The installed Trainer lacks this.")
-        amounts = compact({GPU: spec.gpu_count or None, "cpu": spec.cpu, "memory": spec.memory})
+        # Even at 0, or the runtime's GPUs would be used, and no quota would count them.
+        amounts = compact({GPU: spec.gpu_count, "cpu": spec.cpu, "memory": spec.memory})
         trainer = {
             "image": spec.image,
             "command": spec.command and ["sh", "-c", literal(spec.command)],
@@ -133,6 +134,10 @@ class TrainJob(JobSet, FormKind[TrainJobSpec]):
             }
             body["spec"].setdefault("runtimePatches", []).append(patch)
         return True
+
+    def hide_cards(self, body: JsonObject) -> None:
+        if body["spec"].get("trainer", {}).get("resourcesPerNode"):  # or else the runtime asks
+            self.equip(body, BLINDFOLD)
 
     def progress(self, body: JsonObject) -> Report:
         return replace(super().progress(body), fewest_pods=None)

@@ -20,7 +20,7 @@ RESERVED_KEY = re.compile(
 _SECONDS_PER = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d{1,9}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
 SUBDOMAIN = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
-_LABEL = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+LABEL = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _IMAGE = (
     r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*"
     r"(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?"
@@ -147,10 +147,10 @@ Bytes = Annotated[Word, AfterValidator(_bytes)]
 VariableName = Annotated[
     Word, matching(r"[A-Za-z_][\w.-]*", "is not a variable name: use letters, digits and _.")
 ]
-LabelKey = Annotated[Word, matching(rf"({SUBDOMAIN}/)?{_LABEL}", "is not a label key.")]
+LabelKey = Annotated[Word, matching(rf"({SUBDOMAIN}/)?{LABEL}", "is not a label key.")]
 LabelValue = Annotated[
     Word,
-    matching(rf"({_LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
+    matching(rf"({LABEL})?", "is not a label value: use up to 63 letters, digits, - _ and ."),
 ]
 OwnLabelKey = Annotated[LabelKey, AfterValidator(_not_reserved)]
 DeviceName = Annotated[LabelKey, AfterValidator(_device)]

@@ -3,20 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
-from cluster.requests import Resources
 from cluster.resources import JsonObject
 from core.errors import NotAllowed, Refusal
 from jobs.kinds import BY_RESOURCE
 from jobs.kinds.base import Manifest
+from jobs.kinds.equipment import BLINDFOLD
 from jobs.policy import config_maps
 from jobs.policy.masking import MASK, has_mask
-from jobs.policy.rules import VISIBLE_DEVICES, Judge
+from jobs.policy.rules import Judge
 from nodes.stacks import kai
 from teams.models import Grants, TeamSecret, User
 
-DEVICE_WORDS = ("gpu", "mig-")
 # Mappings whose keys are the user's own words, and not fields
 FREE_TEXT = {"annotations", "data", "envvars", "labels", "matchlabels", "nodeselector", "selector"}
 
@@ -25,6 +22,7 @@ def enforce(manifests: list[Manifest], user: User, namespace: str) -> None:
     """Withholds from pods what they do not need, and refuses what the team was not granted."""
     resource, main = manifests[0]
     kind = BY_RESOURCE[resource.name]
+    kind.hide_cards(main)
     for pod_set in kind.pod_sets(main):
         withhold(pod_set.template, needs_token=pod_set.needs_token)
     _check_unmasked([body for _, body in manifests])
@@ -58,24 +56,14 @@ def withhold(template: JsonObject, *, needs_token: bool = False) -> None:
         pod.get("schedulerName", ""), template.get("metadata", {}).get("annotations", {})
     )
     for container in [*pod.get("initContainers", []), *pod.get("containers", [])]:
-        resources = container.get("resources", {})
-        asked = [
-            name
-            for name, amount in msgspec.convert(resources, Resources).amounts().items()
-            if amount
-        ]
-        has_cards = any(word in name for name in asked for word in DEVICE_WORDS)
-        is_told = any(each.get("name") == VISIBLE_DEVICES for each in container.get("env", []))
-        # A CUDA image asks for every card on the node, and gets them if it was allocated none.
-        if not (has_cards or resources.get("claims") or is_given_a_fraction or is_told):
-            container.setdefault("env", []).append({"name": VISIBLE_DEVICES, "value": "void"})
+        if BLINDFOLD.is_for(container.get("resources", {})) and not is_given_a_fraction:
+            BLINDFOLD.set_variables(container)
 
 
 def reconsider_cards(template: JsonObject) -> None:
     """For a pod whose requests have changed since `withhold`."""
     for container in template.get("spec", {}).get("containers", []):
-        if (hidden := {"name": VISIBLE_DEVICES, "value": "void"}) in container.get("env", []):
-            container["env"].remove(hidden)
+        BLINDFOLD.take_from(container)
     withhold(template, needs_token=True)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cluster.resources import JsonObject
+from jobs.kinds.equipment import VISIBLE_DEVICES
 from teams.models import Grants
 
-VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 HIDDEN = ("void", "none")
 OWN_VOLUMES = {
     *("name", "configmap", "downwardapi", "emptydir", "ephemeral", "image"),
@@ -136,7 +136,9 @@ class Judge:
             return VISIBLE_DEVICES in self.secrets.get(_folded(value).get("name", ""), ())
         if key == "prefix":
             return VISIBLE_DEVICES.startswith(str(value))
-        return key in ("data", "envvars") and VISIBLE_DEVICES.casefold() in _folded(value)
+        if key == "envvars" and isinstance(value, dict):
+            return value.get(VISIBLE_DEVICES, "void") not in HIDDEN
+        return key == "data" and VISIBLE_DEVICES.casefold() in _folded(value)
 
     def _identity_needs(self, parent: JsonObject, key: str, value: Any) -> Iterator[Need]:
         accounts = self.grants.service_accounts

@@ -50,6 +50,7 @@ class ScheduleRow(Reply):
     history_limit: int | None
     next_run_at: datetime | None
     last_run: RunReply | None
+    creation_timestamp: int
 
 
 class ScheduleDetail(ScheduleRow):
@@ -96,6 +97,7 @@ def schedule_row(schedule: Schedule, runs: Iterable[RunReply]) -> ScheduleRow:
         **timing.model_dump(by_alias=False),
         next_run_at=schedule.next_run_at and timing.local(schedule.next_run_at),
         last_run=next(iter(runs), None),
+        creation_timestamp=int(schedule.created_at.timestamp()),
     )
 
 
@@ -141,6 +143,7 @@ def cron_row(cron: Cron, runs: Iterable[RunReply]) -> ScheduleRow:
         history_limit=spec.history_limit,
         next_run_at=None,
         last_run=next(iter(runs), None),
+        creation_timestamp=int(cron.metadata.creation_timestamp.timestamp()),
     )
 
 

@@ -19,7 +19,7 @@ from jobs.models import Job
 from jobs.serving import traffic
 from jobs.serving.models import Revision
 from jobs.serving.versions import kind_of, serving_of
-from jobs.status import Status
+from jobs.status import Report, Status
 from jobs.verdict import available_instances
 from nodes.resources import gpu_units
 
@@ -31,6 +31,7 @@ class Endpoint(Reply):
     address: str  # a URL, or a host and a port
     port: int | None = None
     request: str | None = None  # a command to try it with
+    node_port: int | None = None
 
 
 class ServiceVersion(Reply):
@@ -117,11 +118,7 @@ def _fronts(jobs: Sequence[Job]) -> defaultdict[tuple[str, str], list[JsonObject
 
 def _version(job: Job, pods: list[Pod], fronts: list[JsonObject]) -> ServiceVersion:
     serving = serving_of(job)
-    groups = [] if job.status == Status.SUSPENDED else job.report.groups
-
-    def total(resource: str) -> float:
-        return sum(group.count * group.requests.get(resource, 0) for group in groups)
-
+    asked = Report() if job.status == Status.SUSPENDED else job.report
     return ServiceVersion(
         id=job.pk,
         version=serving.version,
@@ -133,11 +130,11 @@ def _version(job: Job, pods: list[Pod], fronts: list[JsonObject]) -> ServiceVers
         available_instances=available_instances(serving, pods),
         updated_instances=serving.updated if serving.is_rolling_out else None,
         request_gpus=sum(
-            g.count * gpu_units(g.requests) for g in groups if GPU_MEMORY not in g.requests
+            g.count * gpu_units(g.requests) for g in asked.groups if GPU_MEMORY not in g.requests
         ),
-        request_gpu_memory=int(total(GPU_MEMORY)),
-        request_gpu_core=int(total(GPU_CORE)),
-        request_cpus=total("cpu"),
+        request_gpu_memory=int(asked.total(GPU_MEMORY)),
+        request_gpu_core=int(asked.total(GPU_CORE)),
+        request_cpus=asked.total("cpu"),
         model_name=job.model_name,
         model_version=job.model_version,
         canary_percent=serving.canary_percent,
@@ -162,7 +159,7 @@ def _endpoints(job: Job, front: JsonObject) -> Iterator[Endpoint]:
     for port in front["spec"].get("ports", []):
         name, address = port.get("name", ""), f"{host}:{port['port']}"
         request = _request(job, f"http://{address}") if name == HTTP else None
-        yield Endpoint(name, address, port["port"], request)
+        yield Endpoint(name, address, port["port"], request, port.get("nodePort"))
 
 
 def _request(job: Job, url: str) -> str:

@@ -1,4 +1,7 @@
+from urllib.parse import parse_qsl, urlsplit
+
 import httpx
+import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
@@ -126,3 +129,17 @@ def test_search_finds_the_teams_own_models_by_name_or_tag(team, make_team):
     for words in ("BERT", " translation  bert"):
         found = team.viewer.web.get("/models/", params={"q": words})
         assert texts_of(found, ".subject a") == ["bert"]
+
+
+@pytest.mark.parametrize("name", ["Llama 3 (8B)", "7b", "模型", "x" * 80])
+def test_a_model_of_any_name_can_be_deployed(team, name):
+    registry = Registry(team.member)
+    registry.create(name)
+    registry.add(name)
+    path = RegisteredModel.objects.get(namespace=team.namespace).versions.get().get_absolute_url()
+    page = BeautifulSoup(team.member.web.get(path).text, "html.parser")
+    filled = dict(parse_qsl(urlsplit(page.select_one("a[href*=custom-serving]")["href"]).query))
+
+    service = team.member.submit(**filled, restApiPort=80, **NOWHERE)
+
+    assert service["id"] in team.member.web.get(path).text

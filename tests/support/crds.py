@@ -29,8 +29,11 @@ def minimal_crd(resource):
 
 
 def upstream_crd(folder, resource):
-    text = gzip.decompress((folder / f"{resource.name}.yaml.gz").read_bytes())
-    return yaml.load(text, yaml.CSafeLoader)
+    return read_crd(folder / f"{resource.name}.yaml.gz")
+
+
+def read_crd(file):
+    return yaml.load(gzip.decompress(file.read_bytes()), yaml.CSafeLoader)
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from typing import Any
 
 from cluster.resources import JsonObject
 from jobs.kinds.base import literal, merged
+from jobs.kinds.equipment import VISIBLE_DEVICES
 from jobs.kinds.pods import GPU, environment
 from jobs.kinds.values import RESERVED_KEY
 
-VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 SHELL_WORD = r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\;&|])*"""
 
 

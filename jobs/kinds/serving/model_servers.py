@@ -190,7 +190,7 @@ class Triton(NvidiaServer[TritonSpec]):
     def build(self, spec: TritonSpec, site: Site) -> list[Manifest]:
         if not (spec.model_repository or spec.command):
             spec.refuse("model_repository", UNLESS_COMMAND)
-        if spec.backend and not (spec.gpu_count or spec.gpu_memory or spec.devices):
+        if spec.backend and not spec.has_accelerator:
             spec.refuse("gpu_count", f"The {spec.backend} backend needs a GPU.")
         if spec.image:
             spec.forbid("backend", why="A backend chooses the image. Give one or the other.")
@@ -237,7 +237,7 @@ class TensorRt(NvidiaServer[TensorRtSpec]):
     def build(self, spec: TensorRtSpec, site: Site) -> list[Manifest]:
         if not (spec.model_store or spec.command):
             spec.refuse("model_store", UNLESS_COMMAND)
-        if not (spec.gpu_count or spec.gpu_memory or spec.devices):
+        if not spec.has_accelerator:
             spec.refuse("gpu_count", "This server needs a GPU.")
         flags = spec.server_flags() | {"model-store": spec.model_store}
         line = _line("/opt/tensorrtserver/bin/trtserver", flags)

@@ -109,3 +109,7 @@ class ServerSpec(ServiceSpec, PodOptions):
         ),
     ] = {}
     enable_istio: Annotated[bool, option("Add Istio's sidecar", NETWORK, wide=True)] = False
+
+    @property
+    def has_accelerator(self) -> bool:
+        return bool(self.gpu_count or self.gpu_memory or self.devices)

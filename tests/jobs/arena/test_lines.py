@@ -109,6 +109,8 @@ def test_flags_keep_their_meaning(flags, expected):
         (f"{CLEAN} --sync-mode git -e GIT_SYNC_PASSWORD=x", "Secrets tab"),
         ("arena submit mpi --name a b", "--image: This is required"),
         ("arena scaleout etjob --name a", "that job's page"),
+        ("arena serve update custom --name a", "Use Update on that service's page"),
+        ("arena serve traffic-split --name a -v v1:100", "Use Traffic on that service's page"),
         ("arena list", "“arena list” makes no job here. These do: submit pytorchjob"),
         (f"{CLEAN} {'x' * 200_000}", "200,000 characters"),
     ],

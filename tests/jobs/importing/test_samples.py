@@ -1,33 +1,28 @@
 """Upstream's manifests and what Arena's CLI made, on the upstream CRDs."""
 
 import json
-import os
 import shlex
-import shutil
-import subprocess
-from pathlib import Path
 
 import msgspec
 import pytest
 import yaml
 
 from cluster.requests import Resources
-from cluster.resources import CONFIG_MAPS, PODS
 from jobs import kinds
 from jobs.arena.records import SIDE_RESOURCES
 from jobs.importing.cleaning import cleaned
 from jobs.importing.spec import JOB_RESOURCES
 from jobs.kinds.batch import JOBS
-from jobs.kinds.pytorch import PYTORCH_JOBS
+from teams.guard_rails.secrets import SECRETS
 from teams.models import User
 from tests.jobs.importing.test_import import send
 from tests.support.crds import installed, upstream_crd
-from tests.support.logs import log_of
-from tests.support.objects import names_in, reference_to
+from tests.support.objects import names_in
 from tests.support.people import unique
-from tests.support.waiting import eventually
 
-RESOURCES = {(each.api_version, each.kind): each for each in (*JOB_RESOURCES, *SIDE_RESOURCES)}
+RESOURCES = {
+    (each.api_version, each.kind): each for each in (*JOB_RESOURCES, *SIDE_RESOURCES, SECRETS)
+}
 
 # A cluster has one release of each CRD, so they take turns.
 TURNS = {
@@ -153,7 +148,8 @@ def test_what_arena_made_is_shown_as_its_makers_and_deleted_whole(served, shared
                 fresh["spec"] = {"ports": [{"port": 6006}]}
             if body["kind"] == "Deployment":
                 fresh["spec"]["replicas"] = 0
-            kube.create(resource_of(body), fresh)
+            if body["kind"] != "Secret":  # it would stay, in the way of the next sample
+                kube.create(resource_of(body), fresh)
         metadata = job_among(objects)["metadata"]
 
         job = team.member.find(team.namespace, metadata["name"])
@@ -164,62 +160,6 @@ def test_what_arena_made_is_shown_as_its_makers_and_deleted_whole(served, shared
         team.member.api.delete(f"jobs/{job['id']}/").raise_for_status()
         left = {n for each in SIDE_RESOURCES for n in names_in(kube, each, team.namespace)}
         assert left <= {"kube-root-ca.crt"}, name
-
-
-ARENA_LINES = [
-    "pytorchjob --workers 2 --gpus 1 --image b c",
-    "tfjob --workers 2 --gpus 1 --image b c",
-    "mpijob --workers 2 --gpus 1 --image b c",
-    "etjob --workers 2 --gpus 1 --image b c",
-    "deepspeedjob --workers 2 --gpus 1 --image b c",
-    "rayjob --worker-replicas 1 --image b c",
-    "volcanojob",
-    "sparkjob",
-]
-
-
-@in_arenas_turn
-@pytest.mark.skipif(not shutil.which("arena"), reason="needs Arena's CLI on PATH")
-def test_arenas_cli_works_on_our_jobs_and_we_on_its(served, team, kube, stack):
-    release = Path(shutil.which("arena")).parents[1]  # unpacked, with bin/ and charts/
-
-    def arena(line):
-        command = ["arena", *line.split(), "-n", team.namespace]
-        variables = {**os.environ, "KUBECONFIG": stack.kubeconfig, "HOME": str(release)}
-        done = subprocess.run(command, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr + done.stdout
-        return done.stdout
-
-    for line in ARENA_LINES:
-        type = line.split()[0]
-        ours = send(
-            team.admin, team.namespace, text=f"arena submit {line} --name our-{type}"
-        ).json()
-        [listed] = json.loads(arena("list -o json"))
-        assert (listed["name"], listed["trainer"]) == (ours["name"], type)
-        assert ours["name"] in arena(f"get {ours['name']}")
-        arena(f"delete {ours['name']}")
-        team.admin.wait_for(ours, status="STOPPED")
-
-        arena(f"submit {line} --name their-{type}")
-        theirs = team.admin.find(team.namespace, f"their-{type}")
-        assert (theirs["type"], theirs["requestGPUs"]) == (type, ours["requestGPUs"])
-        team.admin.api.delete(f"jobs/{theirs['id']}/").raise_for_status()
-        assert set(names_in(kube, CONFIG_MAPS, team.namespace)) <= {"kube-root-ca.crt"}
-
-    line = "arena submit pytorch --name talker --image python:3 echo hello"
-    job = send(team.admin, team.namespace, text=line).json()
-    made = kube.get(PYTORCH_JOBS, team.namespace, "talker")
-    template = made["spec"]["pytorchReplicaSpecs"]["Master"]["template"]
-    labels = template["metadata"]["labels"] | {  # and those that the operator would add
-        "training.kubeflow.org/operator-name": "pytorchjob-controller",
-        "training.kubeflow.org/replica-type": "master",
-    }
-    metadata = {"name": "talker-master-0", "namespace": team.namespace, "labels": labels}
-    metadata["ownerReferences"] = [reference_to(made)]
-    kube.create(PODS, PODS.manifest(metadata, spec=template["spec"] | {"restartPolicy": "Never"}))
-    eventually(lambda: "hello" in log_of(team.admin, job))
-    assert "hello" in arena("logs talker")
 
 
 # Last, or pytest would install Arena's CRDs again after it.

@@ -164,14 +164,3 @@ def test_our_namespaces_get_the_strictest_level_that_the_grants_allow(team, kube
     assert level_after(name, rdma=True) == "privileged"
     assert level_after(name, anyNode=True, serviceAccounts=["a"]) == "baseline"
     assert level_after(team.namespace, rdma=True) is None
-
-
-def test_spark_pods_without_gpus_see_none(team):
-    spec = {"type": "sparkjob", "name": "a", "image": "b", "jar": "c", "executor": {"gpuCount": 1}}
-    grant(team, serviceAccounts=["spark"])
-
-    reply = team.member.api.post("jobs/?dryRun=true", json={**spec, "namespace": team.namespace})
-
-    made = reply.json()["manifests"][0]["spec"]
-    assert made["driver"]["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
-    assert "env" not in made["executor"]

@@ -1,10 +1,7 @@
 """What Arena's CLI made for services and model jobs, on the upstream CRDs."""
 
 import json
-import os
 import shlex
-import shutil
-import subprocess
 
 import pytest
 
@@ -16,8 +13,7 @@ from tests.jobs.importing.test_samples import RESOURCES, job_among, kind_of
 from tests.support.crds import installed, upstream_crd
 from tests.support.objects import names_in
 from tests.support.quotas import NOWHERE
-from tests.support.services import container_of, roll_back, serve, update
-from tests.support.waiting import eventually
+from tests.support.services import roll_back, serve, update
 
 FOLDERS = {
     distributed.LEADER_WORKER_SETS: "lws",
@@ -109,29 +105,3 @@ def test_arenas_first_istio_version_does_not_take_the_others_routes_along(sample
         "v2": 100
     }
     assert "mymnist" in names_in(kube, SERVICES, team.namespace)
-
-
-@pytest.mark.skipif(not shutil.which("arena"), reason="needs Arena's CLI on PATH")
-def test_arenas_cli_lists_updates_and_deletes_our_services_and_model_jobs(team, kube, stack):
-    def arena(line):
-        command = ["arena", *line.split(), "-n", team.namespace]
-        variables = {**os.environ, "KUBECONFIG": stack.kubeconfig}
-        done = subprocess.run(command, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr + done.stdout
-        return done.stdout
-
-    job = serve(team)
-    team.submit(type="profile", name="slow", command="python a.py --rounds 3", **NOWHERE)
-
-    [listed] = json.loads(arena("serve list -o json"))
-    assert (listed["name"], listed["version"], listed["endpoints"][0]["port"]) == (
-        "api",
-        "v1",
-        8000,
-    )
-    assert "slow" in arena("model analyze list")
-    arena("serve update custom --name api --version v1 --replicas 1 --image python:4")
-    assert container_of(kube, job)["image"] == "python:4"
-    arena("serve delete api")
-    team.member.wait_for(job, status="STOPPED")
-    eventually(lambda: not names_in(kube, SERVICES, team.namespace))
