@@ -8,6 +8,7 @@ from cluster.models import Source
 from cluster.resources import Resource
 from tests.support.waiting import eventually
 
+SETTLING_SECONDS = 120  # the API server works through large schemas one by one
 CRDS = Resource(
     "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition"
 )
@@ -46,10 +47,19 @@ def installed(kube, *crds):
     try:
         for crd in crds:
             uids[crd["metadata"]["name"]] = kube.create(CRDS, crd)["metadata"]["uid"]
-        eventually(lambda: sources.filter(state=Source.State.CURRENT).count() == len(mirrored))
-        eventually(lambda: not sources.filter(name__in=with_fields, schema_url="").exists())
+        eventually(
+            lambda: sources.filter(state=Source.State.CURRENT).count() == len(mirrored),
+            SETTLING_SECONDS,
+        )
+        eventually(
+            lambda: not sources.filter(name__in=with_fields, schema_url="").exists(),
+            SETTLING_SECONDS,
+        )
         yield
     finally:
         for name, uid in uids.items():
             kube.delete(CRDS, "", name, uid=uid)
-        eventually(lambda: sources.filter(state=Source.State.ABSENT).count() == len(mirrored))
+        eventually(
+            lambda: sources.filter(state=Source.State.ABSENT).count() == len(mirrored),
+            SETTLING_SECONDS,
+        )

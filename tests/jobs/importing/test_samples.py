@@ -114,6 +114,7 @@ def test_every_sample_line_gives_the_roles_that_arena_made(served, shared, team)
         reply = send(team.admin, team.namespace, text=shlex.join(argv), name=name)
         assert reply.status_code == 201, f"{name}: {reply.text}"
         ours, theirs = outline(reply.json()["manifests"][0]), outline(job_among(objects))
+        ours.pop("submitter", None)  # Arena leaves Ray's for the operator to make up
         for role, (count, requests, images, command) in list(theirs.items()):
             if "," in (images or ""):  # Arena's --taskImages forgets to split its list
                 del theirs[role]
