@@ -1,110 +1,89 @@
 """Builds a fleet on a real API server, starts `gpudeck up` on it, and prints the speed table."""
 
 import argparse
+import multiprocessing
 import os
-import shutil
+import resource
+import signal
 import sys
 import tempfile
-import time
-from contextlib import ExitStack, suppress
-from functools import partial
-from importlib import import_module
+from contextlib import ExitStack
 from pathlib import Path
 
 import django
 
-from launcher.supervisor import Supervisor
-from sandbox.control_plane import ApiServer
-from tests.support.exporter import scraping
-from tests.support.stack import running
-from tests.support.waiting import eventually
+from benchmarks.groups import ELSEWHERE, GROUPS
+from tests.support.postgres import postgres
 
-# Modules of `benchmarks.rows`, each with `measure(bench)`. Those that change the fleet come last.
-ROWS = [
-    "mirror",
-    "jobs",
-    "nodes",
-    "fit",
-    "pages",
-    "usage",
-    "registry",
-    "live",
-    "logs",
-    "churn",
-    "history",
-]
+TINY = 10
 
 
 def main() -> None:
+    options = parse()
+    options.output.write_text("")
+    settings = [options]
+    if options.all:
+        groups = [name for name in options.groups if name in ELSEWHERE]
+        settings += [
+            argparse.Namespace(**vars(options) | changes)
+            for changes in (
+                {"postgresql": True, "groups": groups},
+                {"nodes": TINY, "groups": ["routes"]},
+                {"nodes": TINY, "groups": ["routes"], "postgresql": True},
+            )
+        ]
+    # Django's settings name one database for the life of a process.
+    runs = [multiprocessing.get_context("fork").Process(target=run, args=[s]) for s in settings]
+    for each in runs:
+        each.start()
+        each.join()
+    print(f"\nThe full table is in {options.output}")
+    sys.exit(any(each.exitcode for each in runs))
+
+
+def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of: {' '.join(ROWS)}")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--nodes", type=int, default=1000, help="1000 is the reference fleet")
-    parser.add_argument("--cache", type=Path, help="keep the built cluster here for later runs")
-    parser.add_argument(
-        "--stay", action="store_true", help="keep serving afterwards, to look around"
-    )
+    add = parser.add_argument
+    add("groups", nargs="*", metavar="GROUP", help=f"by default all of: {' '.join(GROUPS)}")
+    add("--seed", type=int, default=1)
+    add("--nodes", type=int, default=1000, help="1000 is the reference fleet")
+    add("--shared", type=Path, metavar="FOLDER", help="install every CRD under its crds/")
+    add("--cache", type=Path, metavar="FOLDER", help="keep the built cluster for later runs")
+    add("--output", type=Path, metavar="FILE", default=Path("benchmarks.md"), help="all rows")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--postgresql", action="store_true", help="in place of SQLite")
+    where("--all", action="store_true", help="go on to PostgreSQL, and to a tiny fleet on both")
+    add("--minutes", type=float, default=10, help="how long the browser's tabs stay open")
+    add("--match", default="", metavar="REGEX", help="time only these routes")
+    add("--cpu", action="store_true", help="time requests by the web server's CPU time")
+    add("--stay", action="store_true", help="keep serving afterwards, to look around")
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(ROWS):
-        parser.error(f"no such row: {', '.join(unknown)}")
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    if options.nodes < TINY:
+        parser.error(f"the smallest fleet has {TINY} nodes")
+    if options.shared and not (options.shared / "crds").is_dir():
+        parser.error(f"{options.shared} has no folder crds")
+    options.groups = [name for name in GROUPS if name in (options.groups or GROUPS)]
+    return options
 
+
+def run(options: argparse.Namespace) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that all is cleared away
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with ExitStack() as cleanup:
-        # etcd waits for the disk at each write, which would make loading the fleet take far longer.
-        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
-        data_dir = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         os.environ |= {
-            "GPUDECK_DATA_DIR": str(data_dir),
+            "GPUDECK_DATA_DIR": cleanup.enter_context(tempfile.TemporaryDirectory()),
             "DJANGO_SETTINGS_MODULE": "dashboard.settings",
+            "DJANGO_ALLOW_ASYNC_UNSAFE": "1",  # Playwright's sync API keeps an event loop running
         }
+        server = cleanup.enter_context(postgres()) if options.postgresql else None
+        os.environ["DATABASE_URL"] = server.url if server else ""
         django.setup()
-        run(options, folder / "cluster", data_dir, cleanup)
+        from benchmarks.running import measure
 
-
-def run(options: argparse.Namespace, folder: Path, data_dir: Path, cleanup: ExitStack) -> None:
-    from benchmarks.bench import Bench
-    from benchmarks.exporter import exposition
-    from benchmarks.fleet import Fleet
-    from benchmarks.loading import load
-    from cluster.errors import Unreachable
-    from cluster.gateway import Kubernetes
-
-    fleet = Fleet(options.seed, options.nodes)
-    kept = options.cache and options.cache / f"fleet-{options.seed}-{options.nodes}"
-    if is_built := kept and kept.exists():
-        shutil.copytree(kept, folder)
-    api = ApiServer(cleanup.enter_context(Supervisor()), folder)
-    api.start()
-    kube = Kubernetes.from_kubeconfig(str(api.kubeconfig))
-    if not is_built:
-        load(fleet, kube)
-        if kept:
-            api.stop()
-            shutil.copytree(folder, kept, ignore=shutil.ignore_patterns("etcd:*"))
-            api.start()
-
-    def has_filled_its_cache(path: str) -> bool:
-        query = {"resourceVersion": "0", "fieldSelector": "metadata.name=-"}
-        with suppress(Unreachable):  # it answers 429 until then
-            return bool(kube.read("GET", path, query=query, patience=120))
-        return False
-
-    for path in ("/api/v1/pods", "/apis/kubeflow.org/v1/pytorchjobs"):
-        eventually(partial(has_filled_its_cache, path), 120)
-
-    prometheus = cleanup.enter_context(scraping(exposition(fleet), folder / "prometheus", 30))
-    os.environ["GPUDECK_PROMETHEUS_URL"] = prometheus
-    stack = cleanup.enter_context(running(data_dir, "--kubeconfig", api.kubeconfig, pace={}))
-    cleanup.enter_context(stack.attached())
-    bench = Bench(fleet, kube, stack, ready_at=time.time())
-
-    print("| Work | GPUDeck | Peer | Result | Target | Met |\n|---|---|---|---|---|---|")
-    for name in ROWS:
-        if name in options.rows or not options.rows:
-            for *cells, met in import_module(f"benchmarks.rows.{name}").measure(bench):
-                print("|", " | ".join([*cells, "yes" if met else "**no**"]), "|", flush=True)
-    if options.stay:
-        print(f"Ready: {stack.ready_url}", file=sys.stderr)
-        stack.process.wait()
+        sys.exit(not measure(options, server))
 
 
 if __name__ == "__main__":

@@ -88,9 +88,6 @@ class Fleet:
                 "capacity": room,
                 "allocatable": room,
                 "conditions": [{"type": "Ready", "status": "True"}],
-                "addresses": [
-                    {"type": "InternalIP", "address": f"127.1.{number >> 8}.{number & 255}"}
-                ],
             }
             yield NODES.manifest({"name": name, "labels": labels}, status=status)
 

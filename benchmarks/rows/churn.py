@@ -2,13 +2,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, takewhile
-from random import Random
 from statistics import median
 from typing import TypeVar
 
-from benchmarks.bench import Bench, Row, ms, timed
+from benchmarks.bench import Bench
 from benchmarks.fleet import FleetJob, pod_name, pod_status
-from benchmarks.rows.jobs import list_pages
+from benchmarks.queries import varied
+from benchmarks.report import Row, ms
+from benchmarks.timing import timed
 from cluster.models import Pod
 from cluster.resources import PODS
 from tests.support.waiting import eventually
@@ -21,9 +22,10 @@ T = TypeVar("T")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    pages = list_pages(Random(bench.fleet.seed))
-    calm = median(bench.admin.time(pages))
-    running = [job for job in bench.fleet.jobs if job.status == "RUNNING"]
+    pages = varied("/jobs/", bench.chance("churn"), 200)
+    calm = median(bench.admin.times(pages))
+    # The others keep their first run, whose log later groups follow.
+    running = [job for job in bench.fleet.jobs if job.status == "RUNNING"][1::2]
     until = time.monotonic() + SECONDS
 
     def for_now(items: list[T]) -> Iterator[T]:
@@ -34,7 +36,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         for restarts, job in enumerate(for_now(jobs), 1):
             status = pod_status(job)
             status["containerStatuses"][0]["restartCount"] = restarts
-            pod = bench.kube.patch(
+            pod = bench.cluster.kube.patch(
                 PODS, job.namespace, pod_name(job, 0), {"status": status}, "status"
             )
             written.append(
@@ -47,7 +49,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     with ThreadPoolExecutor(WRITERS) as pool:
         writing = pool.map(restart_pods, [running[start::WRITERS] for start in range(WRITERS)])
-        busy = bench.admin.time(for_now(pages))
+        busy = bench.admin.times(for_now(pages))
         written = list(writing)
     lag = timed(
         lambda: eventually(lambda: all(Pod.objects.filter(**w[-1]).exists() for w in written), 120)

@@ -1,12 +1,11 @@
-import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
 
-from benchmarks.bench import Bench, Row, timed
-from benchmarks.fleet import NAMESPACES
+from benchmarks.bench import Bench
+from benchmarks.report import Row
 from cluster.gateway import Kubernetes
 from jobs.kinds.pytorch import PYTORCH_JOBS
 from tests.support import fit_trials
@@ -16,31 +15,11 @@ from tests.support.waiting import eventually
 
 FLEETS = 300
 AT_A_TIME = 50
-SHAPES = {
-    "1 GPU": {"gpuCount": 1},
-    "64 workers of 8 GPUs": {"gpuCount": 8, "workers": 64},
-    "900 workers of 8 GPUs": {"gpuCount": 8, "workers": 900},
-    "16 GPUs in one pod": {"gpuCount": 16},
-}
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    job = {"type": "pytorchjob", "namespace": NAMESPACES[0], "name": "new", "image": "python:3"}
-    for name, shape in SHAPES.items():
-        body = json.dumps({**job, "command": "true", **shape})
-        fit = bench.admin.post("/api/v1/jobs/?dryRun=true", body).json()["fit"]
-        times = [
-            timed(lambda body=body: bench.admin.post("/api/v1/jobs/?dryRun=true", body))  # type: ignore[misc]
-            for _ in range(30)
-        ]
-        work = f"Dry run of {name}: {fit['verdict']}, {len(fit['alternatives'])} alternatives"
-        yield Row.within(work, times, "the job list page", bench.job_list_page, 3)
-    yield from agreement()
-
-
-def agreement() -> Iterator[Row]:
     """In a sandbox of its own, since the reference fleet has no scheduler."""
-    with tempfile.TemporaryDirectory() as folder, running(Path(folder)) as stack:
+    with tempfile.TemporaryDirectory() as folder, running(Path(folder), DATABASE_URL="") as stack:
         kube = Kubernetes.from_kubeconfig(stack.kubeconfig)
         kube.create(CRDS, minimal_crd(PYTORCH_JOBS))
         token = {"Authorization": f"Bearer {stack.run('token', 'admin').stdout.strip()}"}

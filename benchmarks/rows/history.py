@@ -1,39 +1,83 @@
-"""The same pages with ten times the jobs, nine tenths of them long gone from the cluster."""
+"""Every route again, with ten times the jobs: nine tenths of them long gone from the cluster."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
 from datetime import timedelta
 from itertools import cycle, islice
-from random import Random
 from statistics import median
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from benchmarks.bench import Bench, Row
-from benchmarks.rows.jobs import list_pages, some_job_ids
-from jobs.models import Job
+from django.db import transaction
+
+from benchmarks.bench import Bench
+from benchmarks.furnishing import audit_entries, idle_days, settle_database
+from benchmarks.report import Row
+from benchmarks.rows.routes import Work, table
+from cluster.models import Pod
+from core.db import upsert
+from jobs.models import Definition, Job, Transition
 from jobs.status import FINAL
+
+T = TypeVar("T")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    pages = {
-        "job list page": list_pages(Random(bench.fleet.seed)),
-        "overview": ["/"] * 40,
-        "job page": [f"/jobs/{job_id}/" for job_id in some_job_ids(bench.chance)],
-    }
-    before = {name: median(bench.admin.time(paths)) for name, paths in pages.items()}
-    finished = cycle(Job.objects.filter(status__in=FINAL))
-    older = enumerate(islice(finished, 9 * len(bench.fleet.jobs)))
-    Job.objects.bulk_create(_earlier(job, timedelta(days=2, minutes=5 * n)) for n, job in older)
-    for name, paths in pages.items():
-        times = bench.admin.time(paths)
-        yield Row.within(
-            f"Ten times the history: {name}", times, "the same before", before[name], 1.5
+    def times_of(work: Work) -> list[float]:
+        return [work.time(request) for request in work.requests][1:]
+
+    def remember(work: Work) -> Row:
+        bench.medians[work.name] = median(times_of(work))
+        return Row(work.name, "")
+
+    def against_before(work: Work) -> Row:
+        name, before = f"Ten times the history: {work.name}", bench.medians[work.name]
+        return Row.within(name, times_of(work), "the same before", before, 1.5)
+
+    if not bench.medians:
+        list(table(bench, "", remember))
+    add_history(days=9, jobs_a_day=len(bench.fleet.jobs))
+    rows = table(bench, "Ten times the history: every route", against_before)
+    yield from (row for row in rows if row.peer or not row.is_detail)
+
+
+def add_history(days: int, jobs_a_day: int) -> None:
+    """Copies of finished jobs, with their pods, manifests, transitions and audit entries."""
+    finished = Job.objects.filter(status__in=FINAL, removed_at=None, deleted_at=None)
+    originals = cycle(finished.select_related("owner", "definition"))
+    pods = defaultdict(list)
+    for pod in Pod.objects.filter(job_id__in=finished.values("pk")):
+        pods[pod.job_id].append(pod)
+    for day in range(days):
+        pairs = [(_earlier(job, timedelta(day + 2)), job) for job in islice(originals, jobs_a_day)]
+        jobs = [job for job, _ in pairs]
+        gone = [
+            _changed(
+                pod, uid=str(uuid4()), owner_uid=job.uid, job_id=job.pk, deleted_at=job.removed_at
+            )
+            for job, original in pairs
+            for pod in pods[original.pk]
+        ]
+        with transaction.atomic():
+            upsert(Job, jobs)
+            upsert(Definition, [_changed(old.definition, job_id=job.pk) for job, old in pairs])
+        upsert(Pod, gone)
+        Transition.objects.bulk_create(
+            Transition(job_id=job.pk, status=job.status, at=job.finished_at) for job in jobs
         )
+        audit_entries(jobs)
+        idle_days(jobs)
+    settle_database()
 
 
-def _earlier(original: Job, age: timedelta) -> Job:
-    job = copy(original)
-    job.id, job.uid = uuid4(), None
-    job.created_at = job.started_at = original.created_at - age
-    job.finished_at = job.removed_at = job.created_at + timedelta(hours=1)
-    return job
+def _earlier(job: Job, age: timedelta) -> Job:
+    start, end = job.created_at - age, job.created_at - age + timedelta(hours=1)
+    times = {"created_at": start, "started_at": start, "finished_at": end, "removed_at": end}
+    return _changed(job, id=uuid4(), uid=str(uuid4()), examine_at=None, **times)
+
+
+def _changed(row: T, **values: Any) -> T:
+    changed = copy(row)
+    vars(changed).update(values)
+    return changed

@@ -1,54 +1,48 @@
 from collections.abc import Iterator
-from random import Random
-from urllib.parse import urlencode
 
-from benchmarks.bench import Bench, Row
-from benchmarks.fleet import NAMESPACES, SHARES, SUBJECTS, TASKS
-from jobs.models import Job
+from benchmarks.bench import Bench
+from benchmarks.fleet import NAMESPACES
+from benchmarks.queries import varied
+from benchmarks.report import Row
+from benchmarks.routes import Subjects
+from benchmarks.timing import Peer
 
 ALL_JOBS = "/api/v1/jobs/?page_size=10000"
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    peer = bench.kubectl("get", "pytorchjobs", "-n", NAMESPACES[0])
+    peers, chance = bench.peers, bench.chance("jobs")
+    job = next(job for job in bench.fleet.jobs if job.namespace == NAMESPACES[0])
+    where, shows = ("-n", job.namespace), job.name
+
     name = "`kubectl get` of one namespace"
-    for who, visitor in [("admin", bench.admin), ("member", bench.member)]:
-        times = visitor.time(list_pages(bench.chance))
-        yield Row.faster(
-            f"Job list page as {who}: any filter, search, sort or page", times, name, peer, 20
+    kubectl = peers.kubectl(name, "get", "pytorchjobs", *where, runs=9, shows=shows)
+    arena = peers.arena("`arena list`", "list", *where, runs=3, shows=shows)
+    for who, visitor in bench.people.items():
+        work = f"Job list page as {who}: any filter, search, sort or page"
+        yield from bench.faster(
+            work, visitor, varied("/jobs/", chance, 200), {kubectl: 20, arena: 20}
         )
 
-    listed = bench.admin.get(ALL_JOBS).json()["results"]
-    assert len(listed) == len(bench.fleet.jobs)
-    assert sum(job["allocatedGPUs"] for job in listed) == bench.fleet.allocated.total()
-    times = bench.admin.time([ALL_JOBS] * 10)
-    yield Row.faster(
-        f"All {len(listed):,} jobs by API", times, "`kubectl get -A`", bench.kubectl_all_jobs, 20
-    )
+    work = f"All {len(bench.admin.json(ALL_JOBS)['results']):,} jobs by API"
+    arena = peers.arena("`arena list -A`", "list", "-A", runs=1, shows=shows)
+    yield from bench.faster(work, bench.admin, [ALL_JOBS] * 13, {get_all(bench): 20, arena: 60})
 
-    for way, prefix in [("page", "/jobs"), ("API", "/api/v1/jobs")]:
-        times = bench.admin.time(f"{prefix}/{job_id}/" for job_id in some_job_ids(bench.chance))
-        name = "`kubectl get` of the bare object"
-        yield Row.faster(f"One job with its pods, {way}", times, name, bench.kubectl_one_job, 3)
-
-
-def list_pages(chance: Random, count: int = 200) -> list[str]:
-    choices = {
-        "status": list(SHARES),
-        "namespace": NAMESPACES[:1],
-        "q": SUBJECTS + TASKS,
-        "sort": ["name", "-name", "created", "-gpus"],
-        "page": ["2", "5", "20", "150"],
-    }
-    queries = (
-        {
-            name: chance.choice(choices[name])
-            for name in chance.sample(list(choices), chance.randrange(4))
-        }
-        for _ in range(count)
-    )
-    return [f"/jobs/?{urlencode(query)}" for query in queries]
+    arena = peers.arena("`arena get`", "get", job.name, *where, runs=5, shows=shows)
+    for who, visitor in bench.people.items():
+        subjects = Subjects(visitor.user)
+        for way, route in [("page", "/jobs/<uuid:job_id>/"), ("API", "/api/v1/jobs/<uuid:id>/")]:
+            paths = [subjects.get(route, chance).path for _ in range(100)]
+            work = f"One job with its pods as {who}, {way}"
+            yield from bench.faster(work, visitor, paths, {get_one(bench): 3, arena: 8})
 
 
-def some_job_ids(chance: Random, count: int = 100) -> list[object]:
-    return chance.choices(list(Job.objects.exclude(uid=None).values_list("pk", flat=True)), k=count)
+def get_all(bench: Bench) -> Peer:
+    shows = bench.fleet.jobs[-1].name
+    return bench.peers.kubectl("`kubectl get -A`", "get", "pytorchjobs", "-A", runs=3, shows=shows)
+
+
+def get_one(bench: Bench) -> Peer:
+    job, name = bench.fleet.jobs[0], "`kubectl get` of the bare object"
+    arguments = "get", "pytorchjob", job.name, "-n", job.namespace
+    return bench.peers.kubectl(name, *arguments, runs=15, shows=job.name)

@@ -2,46 +2,32 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
-from benchmarks.bench import Bench, Row, spread, timed
+from benchmarks.bench import Bench
 from benchmarks.fleet import CARDS_PER_NODE
+from benchmarks.queries import VARIED
+from benchmarks.report import Row, spread
+from benchmarks.timing import timed
 from nodes.metrics.poll import poll
-from tests.support.waiting import eventually
 
 ALL_NODES = "/api/v1/nodes/?page_size=10000"
-COLOURS = ["state", "utilization", "memory", "temperature", "team"]
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    cards = len(bench.fleet.nodes) * CARDS_PER_NODE
-    eventually(lambda: bench.admin.get("/api/v1/fleet/").json()["usage"]["usedGPUs"], 120)
-    listed = bench.admin.get(ALL_NODES).json()["results"]
-    assert sum(node["totalGPUs"] for node in listed) == cards
-    assert sum(node["allocatedGPUs"] for node in listed) == bench.fleet.allocated.total()
-    assert all(node["gpuDutyCycle"] is not None for node in listed)
+    nodes, cards = bench.fleet.nodes, len(bench.fleet.nodes) * CARDS_PER_NODE
+    kubectl = bench.peers.kubectl("`kubectl get nodes`", "get", "nodes", runs=9, shows=nodes[-1])
+    arena = bench.peers.arena("`arena top node`", "top", "node", runs=2, shows=nodes[-1])
+    targets = {kubectl: 2, arena: 20}
 
-    name, peer = "`kubectl get nodes`", bench.kubectl("get", "nodes", runs=15)
-    views = [f"/nodes/?colour={colour}" for colour in COLOURS] * 12
-    for who, visitor in [("admin", bench.admin), ("member", bench.member)]:
-        yield Row.faster(
-            f"Fleet page as {who}, {cards:,} cards", visitor.time(views), name, peer, 2
-        )
-    times = bench.admin.time([ALL_NODES] * 60)
-    yield Row.faster(f"All {len(listed):,} nodes with allocation by API", times, name, peer, 2)
-
-    some = bench.chance.sample(bench.fleet.nodes, min(30, len(listed)))
-    for work, paths in {
-        "Node page": [f"/nodes/{node}/" for node in some],
-        "One node by API": [f"/api/v1/nodes/{node}/" for node in some],
-        "A node's charts, never cached": [f"/api/v1/nodes/{node}/charts/" for node in some],
-        "Fleet totals by API": ["/api/v1/fleet/"] * 30,
-    }.items():
-        times = bench.admin.time(paths)
-        yield Row.within(work, times, "the job list page", bench.job_list_page, 3)
+    views = [f"/nodes/?colour={colour}" for colour in VARIED["/nodes/"]["colour"]] * 12
+    for who, visitor in bench.people.items():
+        yield from bench.faster(f"Fleet page as {who}, {cards:,} cards", visitor, views, targets)
+    work = f"All {len(nodes):,} nodes with allocation by API"
+    yield from bench.faster(work, bench.admin, [ALL_NODES] * 60, targets)
 
     polls, firsts = [], []
-    for _ in range(7):
+    for _ in range(3):
         polls.append(timed(poll))
-        firsts.append(timed(lambda: bench.admin.get("/nodes/")))
+        firsts.append(bench.admin.time("/nodes/"))
     work = f"One metrics poll, {cards:,} cards"
     yield Row.within(work, polls, "its period", settings.METRICS_POLL_SECONDS, 0.2)
-    yield Row("The one fleet page that loads a poll's readings", spread(firsts), "", "", "", True)
+    yield Row("The one fleet page that loads a poll's readings", spread(firsts))

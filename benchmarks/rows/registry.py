@@ -13,7 +13,9 @@ from typing import Any
 
 from django.core.management import call_command
 
-from benchmarks.bench import Bench, Row, timed
+from benchmarks.bench import Bench
+from benchmarks.report import Row
+from benchmarks.timing import timed
 from teams import tokens
 from teams.access import Role
 from teams.models import Team, User
@@ -40,19 +42,20 @@ WORK: dict[str, Callable[[Any, str, int], object]] = {
 
 
 def measure(bench: Bench) -> Iterator[Row]:
+    chance = bench.chance("registry")
     team = Team.objects.create(name="registry", namespace="registry")
     user = User.objects.create_user("example-modeller")
     team.memberships.create(user=user, role=Role.MEMBER)
     with tempfile.TemporaryDirectory() as folder, mlflow.serving(Path(folder)) as url:
-        fill(Path(folder) / "mlflow.db", bench.chance)
+        fill(Path(folder) / "mlflow.db", chance)
         call_command("import_mlflow", url, team=team.namespace, stdout=io.StringIO())
         token = tokens.issue(user, "Benchmarks")
         with mlflow.client(url) as theirs, mlflow.client(bench.stack.url, token) as ours:
             for work, ask in WORK.items():
                 pairs = []  # in turns, so that both meet the same load
                 for _ in range(41):
-                    name = f"model-{bench.chance.randrange(MODELS):03}"
-                    number = bench.chance.randint(1, VERSIONS_EACH)
+                    name = f"model-{chance.randrange(MODELS):03}"
+                    number = chance.randint(1, VERSIONS_EACH)
                     pairs.append([timed(partial(ask, c, name, number)) for c in (ours, theirs)])
                 our_times, their_times = map(list, zip(*pairs[1:], strict=True))
                 yield Row.faster(f"Registry: {work}", our_times, "MLflow", median(their_times), 2)

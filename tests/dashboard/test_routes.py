@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 
 from django.conf import settings
-from django.urls import URLResolver, get_resolver
+from django.urls import get_resolver
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -24,6 +24,7 @@ from teams.models import Team, TeamSecret, User
 from tests.support.objects import batch_job
 from tests.support.people import unique
 from tests.support.quotas import NOWHERE
+from tests.support.routes import routes_in
 from tests.support.waiting import eventually
 
 # The member owns the job and the token, and `lead` is the team's admin. `in` is a redirect to the
@@ -465,12 +466,6 @@ class Walk:
             team.row.save()
             for each, role in zip((team.viewer, team.member, team.lead), Role, strict=True):
                 team.row.memberships.create(user=each.user, role=role)
-
-
-def routes_in(patterns, prefix="/"):
-    for each in patterns:
-        route = prefix + str(each.pattern)
-        yield from routes_in(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
 def test_the_table_has_exactly_the_routes_that_exist():
