@@ -148,6 +148,7 @@ class Watcher:
                 return step()
             except (*DATABASE_AWAY, Unreachable) as error:
                 logger.warning("Will try again: %s", error)
-                connection.close()
+                if not isinstance(error, Unreachable):
+                    connection.close()  # the lead goes with it
                 self.stopped.wait(2)
         return None

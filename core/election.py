@@ -16,6 +16,8 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.backends.signals import connection_created
 
+from core import pulse
+
 LOCK_CLASS = 0x475055  # "GPU", to keep clear of other programs' advisory locks
 SILENCE_SECONDS = 12
 TRY_SECONDS = 1
@@ -42,10 +44,12 @@ def win(duty: Duty, stopped: threading.Event) -> bool:
     if connection.vendor != "postgresql":
         return True  # SQLite serves one `gpudeck up`, which starts one process for each duty
     connection.settings_dict["OPTIONS"].pop("pool", None)
+    pulse.own.is_active = False
     logger.info("Standing by as the %s", duty.name.lower())
     while not _take_lock(duty):
         if stopped.wait(TRY_SECONDS):
             return False
+    pulse.own.is_active = True
     logger.info("Leading as the %s", duty.name.lower())
     connection_created.connect(_start_over)
     return True
@@ -58,6 +62,16 @@ def still_leads() -> bool:
         return True
     connection.close()
     return False
+
+
+def keep_out_leaders() -> bool:
+    """Until the transaction ends. Returns False if one leads already."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT bool_and(pg_try_advisory_xact_lock(%s, duty)) FROM unnest(%s::int[]) duty",
+            [LOCK_CLASS, [duty.value for duty in Duty]],
+        )
+        return cursor.fetchone()[0]
 
 
 def _take_lock(duty: Duty) -> bool:

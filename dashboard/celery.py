@@ -38,5 +38,6 @@ app.conf.beat_schedule = dict(
         _every(settings.USAGE_SECONDS, "jobs.tasks.write_gpu_history"),
         _every(2 * settings.METRICS_POLL_SECONDS, "jobs.tasks.enforce_idle_policies"),
         _every(settings.CLUSTER_POLL_SECONDS, "jobs.tasks.notify"),
+        _every(6 * settings.CLUSTER_POLL_SECONDS, "dashboard.tasks.forget_old"),
     ]
 )

@@ -32,6 +32,7 @@ PROMETHEUS_CA_FILE = env.str("GPUDECK_PROMETHEUS_CA_FILE", "")
 PROMETHEUS_HEADERS = env.json("GPUDECK_PROMETHEUS_HEADERS", {})
 PROMETHEUS_LABELS = env.json("GPUDECK_PROMETHEUS_LABELS", {})
 READ_ONLY = env.bool("GPUDECK_READ_ONLY", False)
+WRITABLE_NAMESPACES = env.list("GPUDECK_WRITABLE_NAMESPACES", default=[])  # RBAC enforces it
 IGNORED_OPERATORS = env.list("GPUDECK_IGNORED_OPERATORS", default=[])
 OWN_NAMESPACE = env.str("GPUDECK_NAMESPACE", "gpudeck")
 SANDBOX_BANNER = env.bool("GPUDECK_SANDBOX", False)
@@ -48,6 +49,14 @@ LOG_MEBIBYTES = env.int("GPUDECK_LOG_MEBIBYTES", 256)
 LOG_SAVES_PER_SECOND = env.float("GPUDECK_LOG_SAVES_PER_SECOND", 10)
 if min(LOG_DAYS, LOG_MEBIBYTES, LOG_SAVES_PER_SECOND) <= 0:
     raise SystemExit("GPUDECK_LOG_DAYS, _MEBIBYTES and _SAVES_PER_SECOND must be above 0.")
+
+# History. With 0, it is kept for good.
+
+JOB_DAYS = env.int("GPUDECK_JOB_DAYS", 400)
+EVENT_DAYS = env.int("GPUDECK_EVENT_DAYS", 90)
+AUDIT_DAYS = env.int("GPUDECK_AUDIT_DAYS", 0)
+if not all(0 <= days <= 36_500 for days in (JOB_DAYS, EVENT_DAYS, AUDIT_DAYS)):
+    raise SystemExit("GPUDECK_JOB_DAYS, _EVENT_DAYS and _AUDIT_DAYS must be from 0 to 36500.")
 
 # Django
 
@@ -84,6 +93,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -175,13 +185,21 @@ CELERY_BROKER_URL = REDIS_URL
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
+METRICS_TOKEN = env.str("GPUDECK_METRICS_TOKEN", "").strip()
+
+if (_log_format := env.str("GPUDECK_LOG_FORMAT", "plain")) not in ("plain", "json"):
+    raise SystemExit("GPUDECK_LOG_FORMAT is plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"},
+        "json": {"()": "core.json_logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["console"], "level": env.str("GPUDECK_LOG_LEVEL", "WARNING")},
     "loggers": {
+        "core.election": {"level": "INFO"},
         "django": {"level": "ERROR"},
         "urllib3": {"level": "ERROR"},
         "apprise": {"propagate": False},  # its messages may quote a destination's URL
@@ -225,8 +243,9 @@ if SSO_ISSUER:
         "SCOPE": env.str("GPUDECK_SSO_SCOPES", "openid profile email").replace(",", " ").split(),
     }
 
-PROXY_COUNT = env.int("GPUDECK_PROXY_COUNT", 0)
 PUBLIC_URL = env.str("GPUDECK_PUBLIC_URL", "").strip().rstrip("/").lower()
+# We speak no TLS ourselves, so with an https address there is a proxy.
+PROXY_COUNT = env.int("GPUDECK_PROXY_COUNT", int(PUBLIC_URL.startswith("https://")))
 if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
@@ -237,6 +256,12 @@ if PUBLIC_URL:
         ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https"
         CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_REDIRECT = True
+        SECURE_SSL_HOST = _public.netloc
+        SECURE_REDIRECT_EXEMPT = ["^(health|ready|metrics)$"]  # asked from inside the cluster
+        SECURE_HSTS_SECONDS = 180 * 24 * 60 * 60
+        # HSTS for subdomains, and preloading, are for the domain's owner to decide.
+        SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # For links in mail and chat. `gpudeck up` sets the second to where it listens.
 SITE_URL = PUBLIC_URL or env.str("GPUDECK_LOCAL_URL", "http://localhost:8000")

@@ -15,6 +15,7 @@ import models_registry.mlflow.endpoint
 import nodes.api
 import teams.api
 from dashboard import drain, errors, views
+from dashboard.monitoring import health, metrics
 
 api = [
     path("schema/", views.SchemaView.as_view(), name="schema"),
@@ -56,7 +57,9 @@ urlpatterns = [
     path("api/", views.api_reference, name="api-reference"),
     path("api/v1/", include((api, "api"))),
     path("api/2.0/mlflow/<path:call>", models_registry.mlflow.endpoint.answer),
-    path("health", views.health, name="health"),
+    path("health", health.alive, name="health"),
+    path("ready", health.ready, name="ready"),
+    path("metrics", metrics.metrics, name="metrics"),
 ]
 
 handler400 = errors.bad_request

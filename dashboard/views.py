@@ -1,8 +1,7 @@
 from functools import cache
 from typing import Any
 
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
@@ -34,9 +33,3 @@ def _schema() -> dict[str, Any]:
 class SchemaView(APIView):
     def get(self, request: Request) -> Response:
         return Response(_schema())
-
-
-@login_not_required
-@require_safe
-def health(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("OK", content_type="text/plain")

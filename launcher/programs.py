@@ -22,6 +22,7 @@ PACKAGES = {
     "kube-scheduler": ("kubernetes-server", KUBERNETES),
     "kubectl": ("kubernetes-client", KUBERNETES),
     "kubelet": ("kubernetes-server", KUBERNETES),
+    "nginx": ("nginx", "1.31.1"),
     "postgres": ("postgresql", "18.6"),
     "prometheus": ("prometheus", "2.34.0"),
     "redis-server": ("redis-server", "8.8.0"),

@@ -24,6 +24,8 @@ from jobs.kinds.tensorboard import DEPLOYMENTS
 from jobs.schedules.models import Schedule
 from teams.access import Role
 from teams.models import Team, User
+from tests.deployment.installation import installed
+from tests.deployment.reused import REUSED
 from tests.support.loops import stop_the_loop
 from tests.support.people import Person, unique
 from tests.support.recipients import mail_server
@@ -51,6 +53,7 @@ SLOWEST = (
 def pytest_addoption(parser):
     parser.addoption("--shared", type=Path, help="a folder of upstream CRDs and samples")
     parser.addoption("--tier", choices=TIERS, help="run this tier in place of the usual tests")
+    parser.addoption("--deployed", action="store_true", help="on the chart and PostgreSQL")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -62,7 +65,9 @@ def pytest_collection_modifyitems(config, items):
         places = (n for n, start in enumerate(SLOWEST) if item.nodeid.startswith(f"tests/{start}"))
         return next(places, len(SLOWEST))
 
-    chosen = (item for item in items if tier_of(item) == config.getoption("--tier"))
+    tier = config.getoption("--tier")
+    reused = REUSED if tier == "deployment" else ()
+    chosen = (item for item in items if tier_of(item) == tier or item.nodeid.startswith(reused))
     items[:] = sorted(chosen, key=place_of)
 
 
@@ -82,8 +87,11 @@ def mailbox():
 
 
 @pytest.fixture(scope="session")
-def stack(django_db_blocker, mailbox):
-    started = running(settings.DATA_DIR, GPUDECK_EMAIL_URL=mailbox.url)
+def stack(django_db_blocker, mailbox, pytestconfig):
+    is_deployed = pytestconfig.option.deployed or pytestconfig.option.tier == "deployment"
+    started = (installed if is_deployed else running)(
+        settings.DATA_DIR, GPUDECK_EMAIL_URL=mailbox.url
+    )
     with started as stack, stack.attached(), django_db_blocker.unblock():
         yield stack
         stop_the_loop()

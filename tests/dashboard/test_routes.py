@@ -32,6 +32,8 @@ from tests.support.waiting import eventually
 PEOPLE = ("anonymous", "outsider", "viewer", "member", "lead", "admin")
 TABLE = """
 GET    /health                                                200 200 200 200 200 200
+GET    /ready                                                 200 200 200 200 200 200
+GET    /metrics                                               401 403 403 403 403 200
 GET    /sign-in/                                              200 302 302 302 302 302
 POST   /sign-in/                                              200 302 302 302 302 302
 POST   /sign-in/sso/                                          404 404 404 404 404 404

@@ -1,89 +1,47 @@
-"""Two watchers and two beats on one PostgreSQL."""
+"""Of the chart's two watchers and two beats, one each leads."""
 
-import os
-import subprocess
-from contextlib import ExitStack
-
-import psutil
-import psycopg
 import pytest
 
+from cluster.models import StoredObject
 from cluster.resources import NAMESPACES
-from launcher.redis import start_redis
-from launcher.supervisor import Supervisor
 from tests.support.people import unique
-from tests.support.postgres import postgres
-from tests.support.stack import MANAGE
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.tier("deployment")
 
 
-class Candidate:
-    def __init__(self, duty, variables, log, cleanup):
-        self.log = log
-        with log.open("w") as output:
-            self.process = psutil.Popen([*MANAGE, duty], env=variables, stderr=output)
-        cleanup.callback(self.process.wait)
-        cleanup.callback(self.process.kill)
-
-    def wait_to_say(self, words, times=1):
-        eventually(lambda: self.log.read_text().count(words) == times, 90)
+def leads(container):
+    return container.log.rfind("Leading") > container.log.rfind("Standing by")
 
 
-@pytest.fixture
-def database():
-    with postgres() as server:
-        yield server
+def leader_and_standby(pair):
+    eventually(lambda: all("Standing by" in each.log for each in pair), 90)
+    eventually(lambda: sum(map(leads, pair)) == 1, 90)
+    return sorted(pair, key=leads, reverse=True)
 
 
-@pytest.fixture
-def candidate(stack, database, tmp_path):
-    with ExitStack() as cleanup:
-        variables = os.environ | {
-            "DATABASE_URL": database.url,
-            "REDIS_URL": start_redis(cleanup.enter_context(Supervisor()), tmp_path / "redis"),
-            "GPUDECK_DATA_DIR": str(tmp_path),
-            "GPUDECK_KUBECONFIG": stack.kubeconfig,
-            "GPUDECK_LOG_LEVEL": "INFO",
-        }
-        subprocess.run([*MANAGE, "migrate", "-v0", "--skip-checks"], env=variables, check=True)
-        yield lambda duty: Candidate(duty, variables, tmp_path / unique(), cleanup)
-
-
-def test_standbys_take_over_from_frozen_leaders_who_then_stand_by(candidate, database, kube):
-    def is_mirrored(name):
-        with psycopg.connect(database.url) as reader:
-            query = "SELECT FROM cluster_storedobject WHERE name = %s"
-            return reader.execute(query, [name]).rowcount
-
-    leaders = [candidate("watch"), candidate("beat")]
-    for leader in leaders:
-        leader.wait_to_say("Leading")
-    standbys = [candidate("watch"), candidate("beat")]
-    for standby in standbys:
-        standby.wait_to_say("Standing by")
-    eventually(lambda: is_mirrored("default"), 90)
-    assert not any("Leading" in standby.log.read_text() for standby in standbys)
+def test_standbys_take_over_from_frozen_leaders_who_then_write_nothing(stack, kube, team):
+    leaders, standbys = zip(*map(leader_and_standby, (stack.watchers, stack.beats)), strict=True)
+    name = unique()
+    mirrored = StoredObject.objects.filter(name=name)
 
     for leader in leaders:
         leader.process.suspend()
-    name = kube.create(NAMESPACES, NAMESPACES.manifest({"name": unique()}))["metadata"]["name"]
-    for standby in standbys:
-        standby.wait_to_say("Leading")
-    eventually(lambda: is_mirrored(name), 90)
+    try:
+        kube.create(NAMESPACES, NAMESPACES.manifest({"name": name}))
+        eventually(lambda: all(map(leads, standbys)) and mirrored.exists(), 90)
+        mirrored.delete()  # the old watcher still has it to write, and would put it back
+    finally:
+        for leader in leaders:
+            leader.process.resume()
+    eventually(lambda: not any(map(leads, leaders)), 90)
 
-    # The old watcher still has that namespace to write, and would put this row back.
-    with psycopg.connect(database.url) as writer:
-        writer.execute("DELETE FROM cluster_storedobject WHERE name = %s", [name])
-    for leader in leaders:
-        leader.process.resume()
-    for leader in leaders:
-        leader.wait_to_say("Standing by", times=2)
-    assert not is_mirrored(name)
+    assert not mirrored.exists()
 
     for standby in standbys:
-        standby.process.kill()
-    for leader in leaders:
-        leader.wait_to_say("Leading", times=2)
-    eventually(lambda: is_mirrored(name), 90)
+        standby.process.terminate()
+    eventually(lambda: all(map(leads, leaders)) and mirrored.exists(), 90)
+    for standby in standbys:
+        standby.stop()
+        standby.start()
+    team.member.wait_for(team.submit(), status="SUCCEEDED")

@@ -48,6 +48,10 @@ class Postgres:
             connection.execute(f'CREATE DATABASE "{name}"')
         return self._url_of(name)
 
+    def query(self, sql, *params, url=None):
+        with psycopg.connect(url or self.url) as connection:
+            return connection.execute(sql, params or None).fetchall()
+
     def kill(self):
         """Sends SIGKILL to every process. What was committed survives."""
         processes = self.processes()

@@ -10,6 +10,7 @@ from core.daemon import Daemon
 
 class Command(Daemon):
     help = "Mirrors the cluster into the database. On PostgreSQL, further watchers stand by."
+    role = "watcher"
 
     def handle(self, *args: Any, **options: Any) -> None:
         memory.settle()

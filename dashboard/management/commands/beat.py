@@ -10,6 +10,7 @@ from dashboard.celery import app
 
 class Command(Daemon):
     help = "Starts the periodic tasks. On PostgreSQL, further beats stand by."
+    role = "beat"
 
     def handle(self, *args: Any, **options: Any) -> None:
         stopped = threading.Event()

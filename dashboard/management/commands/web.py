@@ -5,11 +5,13 @@ import uvicorn
 from django.core.management import call_command
 
 from core.daemon import Daemon
+from dashboard.monitoring.sockets import CountingSockets
 from launcher import loopback
 
 
 class Command(Daemon):
     help = "Serves the pages, the API and the sockets. Any number may run."
+    role = "web"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default=loopback.HOST, help="empty for every address")
@@ -17,8 +19,10 @@ class Command(Daemon):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         call_command("collectstatic", interactive=False, verbosity=0, skip_checks=True)
+        from dashboard.asgi import application  # it indexes the static files
+
         uvicorn.run(
-            "dashboard.asgi:application",
+            CountingSockets(application),
             host=host,
             port=port,
             http="dashboard.protocol:Protocol",

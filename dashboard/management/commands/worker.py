@@ -9,6 +9,7 @@ THREADS = 12
 
 class Command(Daemon):
     help = "Runs background tasks. Any number may run."
+    role = "worker"
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Who runs GPUDeck is the user's choice, and Celery's advice names an option that we lack.

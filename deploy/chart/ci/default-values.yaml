@@ -1,0 +1,2 @@
+image: { repository: gpudeck }
+publicUrl: https://gpus.example.com
