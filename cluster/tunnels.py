@@ -5,10 +5,12 @@ page, and reaches a server that listens on the pod's loopback address alone.
 """
 
 import asyncio
+import threading
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import aiohttp
 import h11
@@ -20,6 +22,8 @@ from cluster.resources import PODS
 # Each message starts with its channel's number, and the first on each channel only names the port.
 PROTOCOL = "v4.channel.k8s.io"
 DATA, ERRORS = b"\0", b"\1"
+
+T = TypeVar("T")
 
 
 class NotListening(Unreachable):
@@ -57,7 +61,7 @@ class Exchange:
         request = self._http.send(head) + body
         with suppress(ConnectionError):  # the node has hung up, and said why before it did
             async with asyncio.timeout(self._patience):
-                await self._socket.send_bytes(DATA + request)
+                await _run(self._socket.send_bytes(DATA + request))
         while not isinstance(reply := await self._next(), h11.Response):
             pass
         return reply
@@ -79,7 +83,7 @@ class Exchange:
         if time.monotonic() > self._deadline:
             raise TimeoutError
         async with asyncio.timeout(self._patience):
-            while (message := await self._socket.receive()).type is aiohttp.WSMsgType.BINARY:
+            while (message := await _run(self._socket.receive())).type is aiohttp.WSMsgType.BINARY:
                 channel, content = message.data[:1], message.data[1:]
                 if channel not in self._greeted:
                     self._greeted.add(channel)
@@ -90,17 +94,33 @@ class Exchange:
         return b""
 
 
-class Tunnels:
-    """Belongs to one event loop, and keeps at most aiohttp's 100 connections open at once."""
+@asynccontextmanager
+async def tunnel(port: Port, *, patience: float, limit: float) -> AsyncIterator[Exchange]:
+    """`patience` bounds each silence, and `limit` the whole. Past 100 at once, tunnels wait."""
+    socket = await _run(_connect(port, patience))
+    try:
+        yield Exchange(socket, patience, limit)
+    finally:
+        asyncio.run_coroutine_threadsafe(socket.close(), _loop())
 
-    def __init__(self, *, patience: float, limit: float) -> None:
-        """`patience` bounds each silence, and `limit` a whole reply."""
-        self._patience, self._limit = patience, limit
-        self._session = aiohttp.ClientSession(raise_for_status=streams.check)
 
-    @asynccontextmanager
-    async def open(self, port: Port) -> AsyncIterator[Exchange]:
-        path = PODS.path(port.namespace, port.pod_name, "portforward") + f"?ports={port.number}"
-        socket = await streams.web_socket(self._session, path, PROTOCOL, patience=self._patience)
-        async with socket:
-            yield Exchange(socket, self._patience, self._limit)
+async def _connect(port: Port, patience: float) -> aiohttp.ClientWebSocketResponse:
+    path = PODS.path(port.namespace, port.pod_name, "portforward") + f"?ports={port.number}"
+    return await streams.web_socket(_session(), path, PROTOCOL, patience=patience)
+
+
+async def _run(step: Coroutine[Any, Any, T]) -> T:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(step, _loop()))
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """Not the web server's: when a peer hangs up, uvloop drops what a slow reader has not read."""
+    loop = asyncio.SelectorEventLoop()
+    threading.Thread(target=loop.run_forever, name="tunnels", daemon=True).start()
+    return loop
+
+
+@cache
+def _session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(raise_for_status=streams.check)

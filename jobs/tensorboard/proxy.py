@@ -5,7 +5,6 @@ Headers pass by name in both directions, which leaves out cookies and credential
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
-from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -26,7 +25,7 @@ from django.http import (
 
 from cluster.errors import ClusterError, Unreachable
 from cluster.models import Pod
-from cluster.tunnels import Exchange, NotListening, Port, Tunnels
+from cluster.tunnels import Exchange, NotListening, Port, tunnel
 from core.errors import NotAllowed, Refusal
 from jobs.kinds.tensorboard import PORT
 from jobs.models import Job
@@ -81,10 +80,6 @@ class Proxy(ASGIHandler):
     def load_middleware(self, is_async: bool = False) -> None:
         """The dashboard's has no business here."""
 
-    @cached_property
-    def tunnels(self) -> Tunnels:
-        return Tunnels(patience=QUIET_SECONDS, limit=LONGEST_SECONDS)
-
     async def get_response_async(self, request: Any) -> HttpResponseBase:
         job_id = request.scope["job_id"]
         try:
@@ -115,7 +110,8 @@ class Proxy(ASGIHandler):
         }
         async with AsyncExitStack() as opened:
             port = Port(pod.namespace, pod.name, PORT)
-            exchange = await opened.enter_async_context(self.tunnels.open(port))
+            opening = tunnel(port, patience=QUIET_SECONDS, limit=LONGEST_SECONDS)
+            exchange = await opened.enter_async_context(opening)
             reply = await exchange.ask(request.method or "", target, sent, request.body)
             got = {name.decode().title(): value.decode("latin-1") for name, value in reply.headers}
             headers = {name: got[name] for name in FROM_THE_POD if name in got}
