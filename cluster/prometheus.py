@@ -29,6 +29,7 @@ KNOWN_SERVICES = {
     "app=kube-prometheus-stack-prometheus": 9090,
     "operated-prometheus=true": 9090,
 }
+NOT_OF_A_JOB = "!gpudeck.io/job-id"  # anyone may give a job those labels
 
 L = TypeVar("L")
 Point = tuple[float, float]  # Unix time, and a value that may be NaN or infinite
@@ -136,8 +137,9 @@ def _configured(url: str) -> Prometheus:
 def find_service() -> str:
     """The API server's proxy path to the first known Service, or "" if there is none."""
     for selector, usual in KNOWN_SERVICES.items():
+        query = {"labelSelector": f"{selector},{NOT_OF_A_JOB}"}
         try:
-            found = kubernetes().json("GET", SERVICES.path(), query={"labelSelector": selector})
+            found = kubernetes().json("GET", SERVICES.path(), query=query)
         except Forbidden:
             break
         for service in found["items"]:

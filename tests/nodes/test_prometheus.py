@@ -100,6 +100,14 @@ def test_a_service_is_found_by_its_labels(team, apply):
         prometheus.Proxied(root).query("up", Labels)
 
 
+def test_a_job_cannot_pose_as_prometheus(team, kube):
+    team.submit(type="pytorchjob", workers=2, labels={"operated-prometheus": "true"})
+    query = {"labelSelector": "operated-prometheus=true"}
+    eventually(lambda: kube.json("GET", SERVICES.path(team.namespace), query=query)["items"])
+
+    assert prometheus.find_service() == ""
+
+
 def test_a_query_passes_through_the_api_server_unchanged_and_needs_no_write(monkeypatch):
     seen, promql = [], selector(["up"], one_of("pod", ["a+b&c=%20 é"]))
     with serving(lambda request: seen.append(request) or EMPTY) as address:
