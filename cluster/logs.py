@@ -47,6 +47,9 @@ class Place(NamedTuple):
     has_ended: bool
 
 
+RUNNING = Place(previous=False, has_ended=False)
+
+
 def kept_runs(container: Container) -> dict[int, Place]:
     """The runs whose logs a node serves, by number: the latest, and the one before."""
     state, kept = container.state, {}

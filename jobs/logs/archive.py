@@ -17,7 +17,7 @@ from django.core.files import File
 from django.db import IntegrityError
 
 from cluster.errors import ClusterError
-from cluster.logs import LogGateway, Place, Run, log_gateway
+from cluster.logs import RUNNING, LogGateway, Place, Run, log_gateway
 from cluster.models import Pod
 from core.errors import Refusal
 from core.postgresql import give_back_connection
@@ -47,6 +47,7 @@ class Overtaken(Exception):
 class Draft:
     reader: Reader
     is_last: bool
+    bytes_before: int
     problem: str = ""
 
 
@@ -54,6 +55,7 @@ class Draft:
 class Saved:
     going: list[Run] = field(default_factory=list)  # more of their logs can be had later
     printed: int = 0  # bytes
+    largest: int = 0  # bytes so far, of the logs that are going
     has_failed: bool = False
 
 
@@ -103,9 +105,10 @@ async def _all_or_none(work: Iterable[Awaitable[None]]) -> None:
 async def save_pod(gateway: LogGateway, job: Job, pod: Pod) -> Saved:
     saved = Saved()
     for run, place in (await gateway.runs(pod.namespace, pod.name, pod.uid)).items():
-        async with _next_part(job, run) as draft:
+        async with next_part(job, run) as draft:
             if not draft.is_last and await _fetch(gateway, draft, place):
                 saved.going.append(run)
+                saved.largest = max(saved.largest, draft.bytes_before + draft.reader.bytes_read)
         saved.printed += draft.reader.bytes_read
         saved.has_failed |= bool(draft.problem)
     return saved
@@ -137,12 +140,11 @@ async def follow_all(job: Job, opened: dict[Run, threading.Event], seconds: floa
 async def _follow(
     gateway: LogGateway, job: Job, run: Run, opened: threading.Event, seconds: float
 ) -> None:
-    running = Place(previous=False, has_ended=False)
     try:
-        async with _next_part(job, run) as draft:
+        async with next_part(job, run) as draft:
             with suppress(ClusterError, TimeoutError):  # the log will say that its end is missing
                 async with asyncio.timeout(seconds):
-                    await draft.reader.from_node(gateway, running, follow=True, on_open=opened.set)
+                    await draft.reader.from_node(gateway, RUNNING, follow=True, on_open=opened.set)
                 # A stream may also be closed under a container that lives on.
                 async with asyncio.timeout(CONFIRMING_SECONDS):
                     while (place := await gateway.locate(run)) and not place.has_ended:  # noqa: ASYNC110
@@ -156,13 +158,14 @@ async def _follow(
 
 
 @asynccontextmanager
-async def _next_part(job: Job, run: Run) -> AsyncIterator[Draft]:
+async def next_part(job: Job, run: Run) -> AsyncIterator[Draft]:
     """Stores what the draft's reader has read by the end of the block."""
     last = await database_sync_to_async(last_part, thread_sensitive=False)(run)
     try:
         with tempfile.TemporaryFile() as file:
             with _packing(file) as packed:
-                draft = Draft(Reader(run, end_of(last), packed.write), bool(last and last.is_last))
+                reader = Reader(run, end_of(last), packed.write)
+                draft = Draft(reader, bool(last and last.is_last), last.bytes_so_far if last else 0)
                 yield draft
             await database_sync_to_async(_append, thread_sensitive=False)(job, draft, last, file)
     except OSError as error:

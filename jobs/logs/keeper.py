@@ -3,22 +3,28 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import cache, partial
 
 from channels.db import database_sync_to_async
 from django.conf import settings
+from django.utils import timezone
 
 from cluster.logs import Run, log_gateway
 from cluster.models import Pod
 from core import background
 from core.errors import Refusal
 from jobs.logs import archive, turns
+from jobs.logs.escort import Escort
 from jobs.logs.models import LogTurn, Urgency
 from jobs.models import Intent, Job
 
 URGENT_AT_ONCE = 32
 MOST_FOLLOWED = 256
+MOST_ESCORTED = 512
+ESCORT_FROM_BYTES = 2 * turns.BYTES_PER_TURN
 FOLLOW_SECONDS = {Urgency.ENDANGERED: 20, Urgency.LEAVING: archive.SHUTDOWN_SECONDS}
 
 logger = logging.getLogger(__name__)
@@ -32,6 +38,8 @@ class Keeper:
         self._urgent: list[Future[None]] = []
         self._routine: list[Future[None]] = []
         self._followed: set[asyncio.Task[None]] = set()
+        self._escorts: dict[str, list[Escort]] = {}
+        self._escorting: set[asyncio.Task[None]] = set()
         threading.Thread(target=self._loop.run_forever, name="logs", daemon=True).start()
 
     def take_urgent_turns(self) -> None:
@@ -62,24 +70,42 @@ class Keeper:
     async def _serve(self, turn: LogTurn, delay: float) -> None:
         """After a failure the turn comes again when its lease is over."""
         await asyncio.sleep(delay)
-        try:
+        with _failures_logged(turn):
             await self._save(turn)
-        except Refusal as refusal:
-            logger.warning("Could not save the logs of the pod %s: %s", turn.pod_uid, refusal)
-        except Exception:
-            logger.exception("Could not save the logs of the pod %s", turn.pod_uid)
 
     async def _save(self, turn: LogTurn) -> None:
         next_at = None
+        await _dismiss(self._escorts.get(turn.pk, []))  # what they hold comes first
         if found := await in_thread(_pod_and_job)(turn):
             pod, job = found
             if seconds := FOLLOW_SECONDS.get(Urgency(turn.urgency)):
                 self._follow(job, pod, seconds)
             async with log_gateway() as gateway:
                 saved = await archive.save_pod(gateway, job, pod)
+            has_room = len(self._escorting) < MOST_ESCORTED
+            if saved.largest >= ESCORT_FROM_BYTES and has_room and not seconds:
+                escorts = self._escorts[turn.pk] = [Escort(job, run) for run in saved.going]
+                escorting = asyncio.create_task(self._hold(turn, escorts))
+                self._escorting.add(escorting)
+                escorting.add_done_callback(self._escorting.discard)
+                return
             if pod.is_active or saved.has_failed:
                 next_at = turns.next_after(turn, pod, saved.printed)
         await in_thread(turns.finish)(turn, next_at)
+
+    async def _hold(self, turn: LogTurn, escorts: list[Escort]) -> None:
+        """Keeps the turn while all of a pod's escorts work, so that no other save comes between."""
+        with _failures_logged(turn):
+            try:
+                work, seconds = [each.work for each in escorts], turns.LEASE.total_seconds() / 2
+                while not any(each.done() for each in work) and await in_thread(_renew)(turn):
+                    await asyncio.wait(work, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                await _dismiss(escorts)
+                if self._escorts.get(turn.pk) is escorts:
+                    del self._escorts[turn.pk]
+            await in_thread(turns.finish)(turn, timezone.now())
+            await asyncio.gather(*work)
 
     def _follow(self, job: Job, pod: Pod, seconds: float) -> None:
         """Goes by the mirror, since the pod may be gone before another request is answered."""
@@ -92,6 +118,26 @@ class Keeper:
             following = asyncio.create_task(archive.follow_all(job, opened, seconds))
             self._followed.add(following)
             following.add_done_callback(self._followed.discard)
+
+
+@contextmanager
+def _failures_logged(turn: LogTurn) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        logger.warning("Could not save the logs of the pod %s: %s", turn.pod_uid, refusal)
+    except Exception:
+        logger.exception("Could not save the logs of the pod %s", turn.pod_uid)
+
+
+async def _dismiss(escorts: list[Escort]) -> None:
+    for each in escorts:
+        each.dismiss()
+    await asyncio.gather(*(each.work for each in escorts), return_exceptions=True)
+
+
+def _renew(turn: LogTurn) -> bool:
+    return bool(_pod_and_job(turn)) and turns.renew(turn)
 
 
 def _pod_and_job(turn: LogTurn) -> tuple[Pod, Job] | None:

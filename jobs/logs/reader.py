@@ -2,7 +2,7 @@
 
 import asyncio
 import gzip
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import IO
 
@@ -41,13 +41,17 @@ class Reader:
         *,
         follow: bool = False,
         on_open: Callable[[], object] = lambda: None,
+        pace: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        """`pace` is awaited between pieces, so that a slow sink can hold up the stream."""
         cutter, skipper = LineCutter(), Skipper(self.cursor)
         self._unfinished = b""
         async with gateway.open(self.run, place, since=self.cursor.rewound, follow=follow) as log:
             on_open()
             async for piece in log:
                 self.take(skipper.feed(cutter.feed(piece)))
+                if pace:
+                    await pace()
         self._unfinished = skipper.feed(cutter.unfinished_line())
         if place.has_ended:
             self.finish()

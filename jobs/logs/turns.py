@@ -51,6 +51,13 @@ def take(most: int, urgencies: Iterable[Urgency]) -> list[LogTurn]:
     return turns
 
 
+def renew(turn: LogTurn) -> bool:
+    """Extends the lease, unless something has happened to the pod since the turn was taken."""
+    unchanged = LogTurn.objects.filter(pk=turn.pk, due_at=turn.due_at)
+    turn.due_at = timezone.now() + LEASE
+    return bool(unchanged.update(due_at=turn.due_at, urgency=Urgency.ROUTINE))
+
+
 def finish(turn: LogTurn, next_at: datetime | None) -> None:
     """Whatever has happened to the pod since the turn was taken keeps its own turn."""
     unchanged = LogTurn.objects.filter(pk=turn.pk, due_at=turn.due_at)

@@ -55,6 +55,7 @@ class ScriptedLog:
 
     def __init__(self):
         self.text = b""
+        self.rotated = 0  # bytes that only streams opened earlier have got
         self.requests = []
         self.followers = 0
         self.breaks = 0
@@ -65,6 +66,9 @@ class ScriptedLog:
 
     def write(self, text):
         self.set(text=self.text + text)
+
+    def write_and_rotate(self, text):
+        self.set(text=self.text + text, rotated=len(self.text + text))
 
     def break_streams(self, cleanly=False):
         self.set(breaks=self.breaks + 1, breaks_cleanly=cleanly)
@@ -94,7 +98,8 @@ class ScriptedKubelet(BaseHTTPRequestHandler):
         since = query.get("sinceTime", "").rstrip("Z").encode()
         with log.changed:
             breaks, sent = log.breaks, len(log.text)
-            self._send(_since(log.text, since) if since else log.text)
+            kept = log.text[log.rotated :]
+            self._send(_since(kept, since) if since else kept)
             is_followed = "follow" in query and not log.has_ended
             log.followers += is_followed
             while is_followed:

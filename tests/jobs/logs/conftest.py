@@ -2,9 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from cluster.models import Pod
 from cluster.resources import NODES, PODS
 from jobs.kinds.batch import JOBS
-from jobs.logs.turns import OPT_OUT
+from jobs.logs.models import LogTurn
+from jobs.logs.turns import OPT_OUT, is_wanted
+from jobs.models import Job
 from tests.support.logs import scripted_kubelet
 from tests.support.objects import batch_job, names_in
 from tests.support.waiting import eventually
@@ -45,8 +48,17 @@ def scripted(stack, team, kube, apply):
                 path = PODS.path(team.namespace, pod)
                 kube.json("DELETE", path, body={"gracePeriodSeconds": 0})
 
+            def allow_saving():
+                changes = {"metadata": {"annotations": {OPT_OUT: "true"}}}
+                kube.patch(PODS, team.namespace, pod, changes)
+                row = eventually(Job.objects.get(pk=job["id"]).pods.first)
+                eventually(lambda: is_wanted(Pod.objects.get(pk=row.pk)))
+                LogTurn.objects.filter(pk=row.pk).delete()  # so that it is enrolled again
+
             report("Running", running={})
             team.member.wait_for(job, status="RUNNING")
-            yield SimpleNamespace(job=job, log=log, report=report, remove_pod=remove_pod)
+            yield SimpleNamespace(
+                job=job, log=log, report=report, remove_pod=remove_pod, allow_saving=allow_saving
+            )
         finally:
             kube.delete(NODES, "", team.namespace, uid=node["metadata"]["uid"])

@@ -132,6 +132,29 @@ def test_last_words_survive_another_save_that_comes_between(team, scripted):
     eventually(lambda: log_of(team.member, scripted.job).splitlines() == ["first", "second"])
 
 
+def test_a_large_log_is_saved_through_rotations_over_one_stream(team, scripted):
+    def printed(second, size=0):
+        return b"2027-01-02T07:00:%02d.000000000Z %d%b\n" % (second, second, b"." * size)
+
+    job = Job.objects.get(pk=scripted.job["id"])
+    scripted.log.write(b"".join(printed(second, 900_000) for second in range(5)))
+    scripted.allow_saving()
+    eventually(lambda: scripted.log.followers)
+
+    for second in range(5, 12):
+        scripted.log.write_and_rotate(printed(second, 900_000))
+    eventually(lambda: job.log_parts.count() == 3)
+    assert ["follow" in each for each in scripted.log.requests] == [False, True]
+    scripted.log.write(printed(12))
+    scripted.log.set(has_ended=True)
+    scripted.log.break_streams(cleanly=True)
+    scripted.report("Succeeded", terminated={"exitCode": 0})
+
+    eventually(job.log_parts.filter(is_last=True).exists)
+    found = [line.rstrip(".") for line in log_of(team.member, scripted.job).splitlines()]
+    assert found == [str(second) for second in range(13)]
+
+
 def test_a_log_past_its_size_keeps_its_start_and_its_end(team, scripted, settings):
     job = Job.objects.get(pk=scripted.job["id"])
     settings.LOG_MEBIBYTES = 1
