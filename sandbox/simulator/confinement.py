@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import posixpath
+import re
 import shutil
 import signal
 import socket
@@ -112,6 +113,16 @@ class Process:
             stack.callback(os.close, descriptor)
             return float(os.read(descriptor, 32))
         return None
+
+    def memory(self) -> int:
+        """The bytes that its processes hold, with those that they share counted once."""
+        kibibytes = 0
+        with suppress(OSError):
+            for process in Path(f"/proc/{self._pid}/root/proc").glob("[0-9]*"):
+                with suppress(OSError):
+                    usage = (process / "smaps_rollup").read_text()
+                    kibibytes += sum(map(int, re.findall(r"Pss_(?:Anon|Shmem): +(\d+)", usage)))
+        return kibibytes * 1024
 
     async def _spawn(self, cell: Cell, mounts: list[Mount], channel: int) -> None:
         enter = await cell.network.enter_command()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from aiohttp import web
+from kubernetes.utils.quantity import parse_quantity
 
 from launcher.errors import LaunchError
 from sandbox.fleet import Json
@@ -33,6 +34,7 @@ IMAGE = re.compile(
 )
 ABSENT_REGISTRY = "missing.example"
 RETRY_SECONDS = 5
+MEMORY_CHECK_SECONDS = 1
 MAX_BACK_OFF_SECONDS = 300
 STABLE_SECONDS = 600  # A run this long resets the back-off.
 WHY_NO_LOG = {
@@ -215,11 +217,22 @@ class Container:
             self.started.set()
             if self._stopping.is_set():
                 self._terminate(process, politely=True)
+            guard = asyncio.create_task(self._kill_past_memory_limit(process))
             code = await process.wait()
+            was_killed = not guard.cancel() and guard.result() and code
             self._process = None
-            self._terminated(code, "Error" if code else "Completed")
+            self._terminated(code, "OOMKilled" if was_killed else "Error" if code else "Completed")
         process.log.close()
         self.pod.changed()
+
+    async def _kill_past_memory_limit(self, process: Process) -> bool:
+        limit = parse_quantity(self.spec.get("resources", {}).get("limits", {}).get("memory", 0))
+        while limit:
+            await asyncio.sleep(MEMORY_CHECK_SECONDS)
+            if await asyncio.to_thread(process.memory) > limit:
+                process.signal(signal.SIGKILL)
+                return True
+        return False
 
     async def _start(self, process: Process, env: dict[str, str]) -> None:
         if "command" not in self.spec:

@@ -45,8 +45,12 @@ class Pod:
         self.folder = machine.folder / "pods" / self.uid
         self.folder.mkdir(parents=True, exist_ok=True)
         claims = machine.folder / "claims" / self.namespace
+        containers = self.spec.get("initContainers", []) + self.spec["containers"]
+        mounted = {mount["name"] for c in containers for mount in c.get("volumeMounts", [])}
         self.volumes = {
-            v["name"]: Volume(v, self.folder, claims) for v in self.spec.get("volumes", [])
+            v["name"]: Volume(v, self.folder, claims)
+            for v in self.spec.get("volumes", [])
+            if v["name"] in mounted
         }
         self.reporter = Reporter(machine.api, manifest, self._status)
         self.changed = self.reporter.status_changed

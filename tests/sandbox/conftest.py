@@ -68,7 +68,7 @@ def start_pod(kube, team):
 
     def start(script="true", *, spec=None, metadata=None, **container):
         name = f"pod-{unique()}"
-        main = {"name": "main", "image": "busybox", "command": ["sh", "-c", script], **container}
+        main = {"name": "main", "image": "busybox:1", "command": ["sh", "-c", script], **container}
         manifest = PODS.manifest(
             {"name": name, "namespace": team.namespace, **(metadata or {})},
             spec={"restartPolicy": "Never", "containers": [main], **(spec or {})},

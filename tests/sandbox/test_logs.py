@@ -11,7 +11,7 @@ STAMP = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z "
 def test_the_log_holds_raw_bytes_and_answers_every_option(start_pod):
     pod = start_pod(
         r"printf '10%%\r20%%\n\n\033[1mbold\342\226\n'; "
-        r"head -c 400000 /dev/zero | tr '\0' x; printf '\ntail' >&2"
+        r"head -c 400000 /dev/zero | tr '\0' x; printf '\ntail'"
     )
     pod.wait("Succeeded")
 

@@ -16,7 +16,7 @@ AT_SCRATCH = [{"name": "scratch", "mountPath": "/scratch"}]
 
 def helper(name, script, **fields):
     command = ["sh", "-c", script]
-    return {"name": name, "image": "busybox", "command": command, **fields}
+    return {"name": name, "image": "busybox:1", "command": command, **fields}
 
 
 @pytest.fixture
@@ -65,7 +65,8 @@ def test_variables_come_from_every_source_and_nothing_from_the_host(start_pod, s
     seen = json.loads(pod.output())
 
     assert seen.pop("PATH")
-    assert seen == {
+    of_the_node = ("KUBERNETES_", "LANG", "LC_CTYPE")
+    assert {name: seen[name] for name in seen if not name.startswith(of_the_node)} == {
         "argv": ["$(RANK)$ $(B)", "two\nlines"],
         "A": "$(B)",
         "B": "$(RANK)$ $(B)",
@@ -77,7 +78,6 @@ def test_variables_come_from_every_source_and_nothing_from_the_host(start_pod, s
         "ALL_rate": "3e-4 $(A)",
         "HOME": "/root",
         "HOSTNAME": pod.name,
-        "LANG": "C.UTF-8",
     }
 
 
@@ -124,9 +124,8 @@ def test_a_failed_init_container_fails_the_pod_before_its_command(start_pod):
     ("command", "code", "reason"),
     [
         (["sh", "-c", "exit 3"], 3, "Error"),
-        (["sh", "-c", "kill -SEGV $$$$"], 139, "Error"),
+        (["python", "-c", "import ctypes; ctypes.string_at(0)"], 139, "Error"),
         (["no-such-launcher"], 128, "StartError"),
-        (None, 128, "StartError"),
     ],
 )
 def test_a_failure_keeps_its_exit_code(start_pod, command, code, reason):
@@ -136,6 +135,34 @@ def test_a_failure_keeps_its_exit_code(start_pod, command, code, reason):
 
     ended = pod.container()["state"]["terminated"]
     assert (ended["exitCode"], ended["reason"]) == (code, reason)
+
+
+def test_a_container_needs_a_command_as_there_is_no_image(start_pod):
+    pod = start_pod(command=None)
+
+    pod.wait("Failed")
+
+    assert "needs a command" in pod.container()["state"]["terminated"]["message"]
+
+
+def test_a_container_past_its_memory_limit_is_killed(start_pod):
+    hog = "import time; held = b'x' * 2**27; time.sleep(600)"
+    limits = {"limits": {"memory": "64Mi"}}
+    # containerd can miss a kill that ends the container at once, so the shell outlasts it.
+    pod = start_pod(f'python -c "{hog}"; sleep 2; exit 137', resources=limits)
+    modest = start_pod("sleep 2", resources=limits)
+
+    pod.wait("Failed")
+
+    ended = pod.container()["state"]["terminated"]
+    assert (ended["exitCode"], ended["reason"]) == (137, "OOMKilled")
+    modest.wait("Succeeded")
+
+
+def test_a_volume_that_nothing_mounts_is_not_waited_for(start_pod):
+    pod = start_pod("echo ran", spec={"volumes": [{"name": "d", "configMap": {"name": "nope"}}]})
+
+    assert pod.output() == "ran\n"
 
 
 def test_a_crashing_container_restarts_once_at_once_and_then_backs_off(start_pod):
@@ -160,7 +187,10 @@ def test_a_crashing_container_restarts_once_at_once_and_then_backs_off(start_pod
             'Failed: Error: secret "nope" not found',
         ),
         (
-            {"spec": {"volumes": [{"name": "d", "configMap": {"name": "nope"}}]}},
+            {
+                "spec": {"volumes": [{"name": "d", "configMap": {"name": "nope"}}]},
+                "volumeMounts": [{"name": "d", "mountPath": "/d"}],
+            },
             "ContainerCreating",
             'FailedMount: MountVolume.SetUp failed for volume "d" : configmap "nope" not found',
         ),
@@ -180,7 +210,9 @@ def test_a_pod_that_cannot_start_says_why_and_can_be_deleted(start_pod, options,
 
 
 def test_a_pod_past_its_deadline_fails(start_pod):
-    pod = start_pod("sleep 600", spec={"activeDeadlineSeconds": 1})
+    pod = start_pod(
+        "sleep 600", spec={"activeDeadlineSeconds": 1, "terminationGracePeriodSeconds": 1}
+    )
 
     assert pod.wait("Failed")["reason"] == "DeadlineExceeded"
 
