@@ -4,7 +4,8 @@ from typing import Any
 
 from asgiref.sync import SyncToAsync, ThreadSensitiveContext, sync_to_async
 from django.core.handlers.asgi import ASGIHandler
-from django.db import close_old_connections
+from django.core.signals import request_started
+from django.db import close_old_connections, reset_queries
 from django.http import HttpRequest, HttpResponseBase
 
 THREADS = 64
@@ -20,6 +21,9 @@ class PooledHandler(ASGIHandler):
 
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
+        # These would cost a change of threads, to tidy one that the last request left tidy.
+        request_started.disconnect(close_old_connections)
+        request_started.disconnect(reset_queries)
         # Changes wait for the cluster. When that hangs, they must leave threads for the pages.
         self._for_reading, self._for_changes = (
             sync_to_async(self._respond, thread_sensitive=False, executor=threads)
