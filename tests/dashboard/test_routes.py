@@ -372,7 +372,7 @@ class Props:
 
     @cached_property
     def destination(self):
-        return self.team.row.destinations.get_or_create(name="Spare", url="none", events=[])[0]
+        return self.team.row.destinations.get_or_create({"url": "none"}, name="Spare", events=[])[0]
 
     @cached_property
     def preset(self):
