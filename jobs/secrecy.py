@@ -43,11 +43,23 @@ def blanked_out(text: str, documents: Any) -> str:
 
 def _hidden(node: Any, mask: Any) -> Iterator[str]:
     if isinstance(node, str):
-        if mask == MASK and len(node.strip()) >= SHORTEST_SECRET:
-            yield node.strip()
+        parts = [node] if mask == MASK else _masked_parts(node, mask)
+        yield from (part.strip() for part in parts if len(part.strip()) >= SHORTEST_SECRET)
     elif isinstance(node, list | dict) and type(mask) is type(node):
         for key in node if isinstance(node, dict) else range(len(node)):
             yield from _hidden(node[key], mask[key])
+
+
+def _masked_parts(text: str, mask: str) -> Iterator[str]:
+    """Such as the value that a command gives to a variable."""
+    first, *kept = mask.split(MASK)
+    rest = text.removeprefix(first)
+    for number, between in enumerate(kept, 1):
+        if number == len(kept):
+            part = rest.removesuffix(between)
+        else:
+            part, _, rest = rest.partition(between) if between else ("", "", rest)
+        yield part.strip("'\"")
 
 
 def _forms(secret: str) -> set[str]:

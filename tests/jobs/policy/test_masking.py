@@ -5,6 +5,7 @@ import pytest
 from cluster.objects import LAST_APPLIED
 from jobs.kinds.batch import JOBS
 from jobs.policy.masking import MASK, masked
+from jobs.secrecy import blanked_out
 from tests.support.objects import batch_job
 
 
@@ -45,6 +46,12 @@ def test_ordinary_names_are_not(name):
 )
 def test_a_command_hides_the_secrets_that_it_sets_and_nothing_else(command, shown):
     assert masked({"command": command}) == {"command": shown or command}
+
+
+def test_what_a_command_sets_is_blanked_where_it_is_quoted():
+    spec = {"command": "export A_TOKEN='first one' LR=0.001; B_KEY=second train"}
+
+    assert blanked_out("bad first one, second, 0.001", spec) == f"bad {MASK}, {MASK}, 0.001"
 
 
 def everything_shown(who, job):
