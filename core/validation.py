@@ -1,10 +1,20 @@
 from collections import defaultdict
 from collections.abc import Container
+from typing import Any
 
 import pydantic
 from pydantic_core import ErrorDetails
 
 REWORDED = {"missing": "This is required.", "extra_forbidden": "There is no such field."}
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Give a number.")
+    return value
+
+
+NOT_BOOLEAN = pydantic.BeforeValidator(_not_boolean)  # or true would pass for 1
 
 
 def problems_by_field(

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from django.utils.text import slugify
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
+from core.validation import NOT_BOOLEAN
+
 NAME_LIMIT = 49  # Arena's, which leaves room for the suffixes of pod and Service names
 SHORTEST_NAME_LIMIT = 47  # KubeRay's
 TEXT_LIMIT = 100_000  # Linux refuses an argument or a variable above 128 KiB
@@ -57,12 +59,6 @@ def _verbatim(value: str) -> str:
 def _not_blank(value: str) -> str:
     if not value.strip():
         raise ValueError("This is required.")
-    return value
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("Give a number.")
     return value
 
 
@@ -129,8 +125,8 @@ def _device(name: str) -> str:
 Word = Annotated[str, StringConstraints(strip_whitespace=True, max_length=512)]
 LowerWord = Annotated[Word, StringConstraints(to_lower=True)]
 Text = Annotated[str, AfterValidator(_verbatim), MULTILINE]
-Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_boolean)]
-Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(ge=0, lt=2**31), NOT_BOOLEAN]
+Port = Annotated[int, Field(ge=1, le=65535), NOT_BOOLEAN]
 Seconds = Annotated[Count, BeforeValidator(_seconds)]
 
 JobName = Annotated[LowerWord, StringConstraints(max_length=NAME_LIMIT), AfterValidator(_job_name)]

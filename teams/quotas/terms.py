@@ -1,12 +1,11 @@
 """What a site admin allows a team. No value means no limit, and 0 means none at all."""
 
 import re
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -14,17 +13,13 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from core.validation import NOT_BOOLEAN
+
 GIB = 2**30
 MOST = 10**8
 MIG_PREFIX = "nvidia.com/mig-"
 GPU_RESOURCES = ("nvidia.com/gpu", "nvidia.com/gpu.shared", "amd.com/gpu", "aliyun.com/gpu")
 GPU_MEMORY_RESOURCES = {"aliyun.com/gpu-mem": 1, "nvidia.com/gpumem": 1 / 1024}
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("Give a number.")
-    return value
 
 
 def _profile(text: str) -> str:
@@ -51,7 +46,7 @@ def words_of(model: str) -> frozenset[str]:
     return frozenset(re.findall(r"[a-z0-9]+", model.lower()))
 
 
-Count = Annotated[int, Field(ge=0, le=MOST), BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(ge=0, le=MOST), NOT_BOOLEAN]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=150)]
 Key = Annotated[Name, StringConstraints(to_lower=True, max_length=50)]
 
