@@ -18,6 +18,7 @@ from jobs.lifecycle import api as lifecycle
 from jobs.logs.endpoints import LogsView
 from jobs.queries import JobFilter, SubmitQuery
 from jobs.replies import ROW_COLUMNS, JobDetail, JobRow, Preview, job_detail, job_row
+from jobs.sweeps.api import SweepView
 from nodes.metrics import pod_charts
 from nodes.metrics.charts import ChartQuery, Charts
 from teams.requests import ApiRequest
@@ -98,6 +99,7 @@ class ChartsView(APIView):
 urlpatterns = [
     path("jobs/", JobsView.as_view(), name="jobs"),
     path("jobs/import/", ImportView.as_view(), name="job-import"),
+    path("jobs/sweep/", SweepView.as_view(), name="job-sweep"),
     path("jobs/<uuid:id>/", JobView.as_view(), name="job"),
     path("jobs/<uuid:id>/logs/", LogsView.as_view(), name="job-logs"),
     path("jobs/<uuid:id>/charts/", ChartsView.as_view(), name="job-charts"),

@@ -1,7 +1,9 @@
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from cluster.namespaces import namespace_names
@@ -21,6 +23,7 @@ from jobs.panels import JobList, JobListQuery, job_panels
 from jobs.presets import templates
 from jobs.schedules import actions as schedules
 from jobs.suggestions import suggestions_for
+from jobs.sweeps import sweep
 from teams.models import User
 from teams.requests import PageRequest
 
@@ -60,22 +63,35 @@ def new(request: PageRequest) -> HttpResponse:
         form = SpecForm(form_kind_named(template.spec["type"]), request.user, initial=template.job)
         return render(request, "jobs/new.html", {"form": form, "template": template})
     form = _spec_form(request)
-    timing = form.timing
-    if form.is_valid() and (not timing.is_wanted or timing.is_valid()):
+    if form.is_valid() and all(part.is_valid() for part in form.extras):
         try:
-            if timing.is_wanted:
-                return redirect(schedules.create(request.user, form.options, timing.options))
-            return redirect(submit.submit_once(form.options, request.user))
+            return _start(request, form)
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/new.html", {"form": form}, status=400 if form.is_bound else 200)
 
 
+def _start(request: PageRequest, form: SpecForm) -> HttpResponse:
+    spec, user = form.options, request.user
+    if form.timing.is_wanted and form.sweep.is_wanted:
+        raise Refusal("A schedule starts one job at a time, so it takes no sweep.", field="values")
+    if form.timing.is_wanted:
+        return redirect(schedules.create(user, spec, form.timing.options))
+    if not form.sweep.is_wanted:
+        return redirect(submit.submit_once(spec, user))
+    outcome = sweep.start(spec, form.sweep.options, user)
+    if outcome.remaining:
+        left = ", ".join(outcome.remaining)
+        raise Refusal(f"{outcome.problem} These values got no job: {left}", field="values")
+    messages.success(request, f"Submitted {len(outcome.jobs)} jobs.")
+    return redirect(reverse("jobs:list", query={"namespace": spec.namespace, "q": f"{spec.name}-"}))
+
+
 @require_POST
 def retype(request: PageRequest) -> HttpResponse:
-    """The form of another kind, with what was typed so far and no complaints yet."""
+    """The form with what was typed so far and no complaints yet: for another kind, or a draft."""
     typed = _spec_form(request)
-    entries = {**typed.entries(), "timing": typed.timing.entries()}
+    entries = {**typed.entries(), "timing": typed.timing.entries(), "sweep": typed.sweep.entries()}
     form = SpecForm(typed.kind, request.user, initial=entries)
     return render(request, "jobs/new.html", {"form": form})
 
@@ -86,7 +102,10 @@ def preview(request: PageRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         try:
-            context |= preview_of(form.options, request.user)
+            specs = [form.options]
+            if form.sweep.is_wanted and form.sweep.is_valid():
+                context["swept"] = specs = sweep.specs_of(form.options, form.sweep.options)
+            context |= preview_of(specs[0], request.user)
         except Refusal as refusal:
             form.refuse(refusal)
     return render(request, "jobs/preview.html", context)

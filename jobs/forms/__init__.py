@@ -7,9 +7,11 @@ from cluster.namespaces import namespace_names
 from core.errors import Refusal
 from jobs import drafts, kinds
 from jobs.forms.options_form import OptionsForm
+from jobs.forms.sweep import SweepForm
 from jobs.forms.timing import TimingForm
 from jobs.kinds.base import FormKind
 from jobs.kinds.spec import JobSpec
+from jobs.sweeps.sweep import suits
 from teams.models import User
 
 
@@ -26,16 +28,23 @@ class SpecForm(OptionsForm[JobSpec]):
         super().__init__(kind.spec_type, data, initial=initial, type=kind.type)
         self.kind = kind
         self.timing = TimingForm(data, (initial or {}).get("timing"))
+        self.takes_sweep = suits(kind.spec_type, kind.type)
+        self.sweep = SweepForm(data, (initial or {}).get("sweep"))
         self.notes = kinds.notes(kind, drafts.current_site())
         self.namespaces = namespaces_for(user)
         choice = forms.Select(choices=[(name, name) for name in self.namespaces])
         self.fields["namespace"] = forms.CharField(label="Namespace", widget=choice, required=False)
 
+    @property
+    def extras(self) -> list[OptionsForm[Any]]:
+        """The parts beside the job's own options that were filled in."""
+        return [part for part in (self.timing, self.sweep) if part.is_wanted]
+
     def refuse(self, refusal: Refusal) -> None:
-        if refusal.field in self.timing.fields and self.timing.is_wanted:
-            self.timing.refuse(refusal)
-        else:
-            super().refuse(refusal)
+        for part in self.extras:
+            if refusal.field in part.fields:
+                return part.refuse(refusal)
+        return super().refuse(refusal)
 
 
 def namespaces_for(user: User) -> list[str]:
