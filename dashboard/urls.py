@@ -14,7 +14,7 @@ import jobs.waste.views
 import models_registry.mlflow.endpoint
 import nodes.api
 import teams.api
-from dashboard import drain, errors, views
+from dashboard import drain, errors, search, views
 from dashboard.monitoring import health, metrics
 
 api = [
@@ -33,6 +33,7 @@ api = [
 
 urlpatterns = [
     path("", views.overview, name="overview"),
+    path("search/", search.search, name="search"),
     path("jobs/", include("jobs.urls")),
     path("", include("jobs.presets.views")),
     path("services/", include("jobs.serving.views")),
@@ -50,7 +51,6 @@ urlpatterns = [
     *jobs.usage.views.urlpatterns,
     *jobs.waste.views.urlpatterns,
     path("", include("jobs.notifications.views")),
-    path("sign-in/", account.login, name="account_login"),
     path("sign-in/sso/", include("teams.views.sso")),
     path("sign-out/", account.logout, name="account_logout"),
     path("deactivated/", account.account_inactive, name="account_inactive"),
@@ -63,6 +63,7 @@ urlpatterns = [
 ]
 
 handler400 = errors.bad_request
+handler403 = errors.forbidden
 handler404 = errors.not_found
 handler429 = errors.too_many_requests  # for allauth
 handler500 = errors.server_error

@@ -1,14 +1,13 @@
 from collections import namedtuple
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 from uuid import UUID
 
 from django.conf import settings
-from django.core.paginator import Paginator
-from django.db.models import F
-from pydantic import Field
+from django.db.models import F, OrderBy
 
 from cluster.events import events_of_job
+from core.listing import Listing
 from core.panels import Panel
 from jobs.diagnosis import hosts
 from jobs.kinds.scaling import OrderScaler
@@ -25,12 +24,11 @@ from nodes.units import gpus_by_pod
 from teams.access import Scope
 from teams.models import User
 
-ROWS_PER_PAGE = 50
+ROWS_PER_PAGE = Listing.rows_per_page
 MOST_PODS = 256
 MOST_EVENTS = 50
 
 ALWAYS_TABBED = (Status.RUNNING, Status.PENDING, Status.SUCCEEDED, Status.FAILED)
-SORTS = {"name": "name", "created": "created_at", "gpus": "requested_gpus"}
 ROW_FIELDS = (
     *("id", "type", "namespace", "name", "status", "reason", "requested_gpus", "allocated_gpus"),
     *("created_at", "started_at", "finished_at", "paused_at", "paused_seconds", "owner__username"),
@@ -38,14 +36,15 @@ ROW_FIELDS = (
 Row = namedtuple("Row", [*ROW_FIELDS, "utilization"])  # type: ignore[misc]
 
 
-class JobListQuery(JobFilter):
-    sort: Literal["name", "-name", "created", "-created", "gpus", "-gpus"] = "-created"
-    page: Annotated[int, Field(ge=1)] = 1
+class JobListQuery(JobFilter, Listing):
+    sorts = {"name": "name", "created": "created_at", "gpus": "requested_gpus"}
+
+    sort: str = "-created"
 
     @property
     def ordering(self) -> list[Any]:
-        fields = (F(SORTS[self.sort.lstrip("-")]), F("id"))
-        return [field.desc() if self.sort.startswith("-") else field.asc() for field in fields]
+        """Exactly as one of the model's indexes has it, forwards or backwards."""
+        return [OrderBy(F(name), self.is_descending) for name in (self.column, "id")]
 
 
 def job_rows(jobs: JobQuerySet) -> list[Any]:
@@ -76,7 +75,7 @@ class JobList(Panel):
         query = self.query
         counts = query.any_status(self.scope).count_by_status()
         total = counts[query.status] if query.status else counts.total()
-        page = Paginator(range(total), ROWS_PER_PAGE).get_page(query.page)
+        page = query.page_of(range(total))
         first = (page.number - 1) * ROWS_PER_PAGE
         # Finding the ids first keeps the sorting and skipping within an index.
         ids = query.apply(self.scope).order_by(*query.ordering)[first : first + ROWS_PER_PAGE]

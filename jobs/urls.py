@@ -14,6 +14,7 @@ urlpatterns = [
     path("new/preview/", views.preview, name="preview"),
     path("failing-nodes/", views.failing_nodes, name="failing-nodes"),
     path("import/", importing.page, name="import"),
+    path("import/draft/", importing.draft, name="import-draft"),
     path("import/preview/", importing.preview, name="import-preview"),
     path("<uuid:job_id>/", views.detail, name="detail"),
     path("<uuid:job_id>/manifest/", views.manifest, name="manifest"),

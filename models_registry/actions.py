@@ -9,11 +9,15 @@ from django.utils import timezone
 
 from core import live
 from core.errors import Clash, NotAllowed, Refusal
+from jobs.kinds.base import Family
+from jobs.models import Job
+from jobs.status import Status
 from models_registry import ledger
 from models_registry.inputs import (
     MOST_ALIASES,
     MOST_TAGS,
     Changes,
+    JobVersion,
     ModelChanges,
     NewModel,
     NewVersion,
@@ -89,6 +93,28 @@ def create_version(user: User, model: RegisteredModel, given: NewVersion) -> Mod
         version = ModelVersion(location=_locate(user, model, given.source), **dict(given))
         ledger.add_version(model, user, version)
         done.append(f"version {version.number}")
+    return version
+
+
+def check_registrable(user: User, job: Job) -> None:
+    check_editor(user, job.namespace)
+    if job.status != Status.SUCCEEDED or job.kind.family != Family.TRAINING:
+        raise Clash("Only a training job that has succeeded can be registered.")
+
+
+def register_job(user: User, job: Job, given: JobVersion) -> ModelVersion:
+    """Makes a version of what a job has trained, and the model too if it is new."""
+    check_registrable(user, job)
+    named = RegisteredModel.objects.filter(namespace=job.namespace, name=given.name)
+    model = named.first() or create_model(user, NewModel(name=given.name, namespace=job.namespace))
+    with _changing(user, model, "model.version.create") as (model, done):
+        Job.objects.select_for_update().only("pk").get(pk=job.pk)
+        if made := ModelVersion.objects.filter(job=job).first():
+            raise Clash(f"{job} is registered already, as {made}.")
+        location = _locate(user, model, given.source)
+        version = ModelVersion(job=job, location=location, **given.model_dump(exclude={"name"}))
+        ledger.add_version(model, user, version)
+        done.append(f"version {version.number}, by the job {job.pk}")
     return version
 
 

@@ -40,6 +40,12 @@ class NewVersionForm(DescribedForm):
     field_order = ["source"]
 
 
+class JobVersionForm(DescribedForm):
+    name = text("Model", "One of the team's, or a new name.", required=True, list="model-names")
+    source = NewVersionForm.base_fields["source"]
+    field_order = ["name", "source"]
+
+
 class EditForm(DescribedForm):
     """Asks only for what was edited, so that it undoes nothing that others did meanwhile."""
 

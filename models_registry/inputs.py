@@ -75,6 +75,10 @@ class NewVersion(Input):
     tags: Tags = {}
 
 
+class JobVersion(NewVersion):
+    name: Name  # of the model
+
+
 class Changes(Input):
     """What is left out stays as it is, and so does a tag that is not named."""
 

@@ -3,14 +3,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
+from django.db.models.functions import Lower
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
-from pydantic import Field
 
+from core.listing import Listing
 from core.panels import Panel
-from core.queries import Query
 from jobs.kinds.base import Family
 from jobs.panels import ROWS_PER_PAGE, job_rows
 from models_registry import actions, links
@@ -22,12 +21,17 @@ from teams.sockets import PanelConsumer
 HISTORY_LENGTH = 100
 
 
-class PageQuery(Query):
-    page: int = Field(1, ge=1)
+class ListQuery(Listing):
+    sorts = {"name": Lower("name"), "team": "namespace", "updated": "updated_at"}
 
-
-class ListQuery(PageQuery):
     q: str = ""
+    sort: str = "-updated"
+
+
+class VersionsQuery(Listing):
+    sorts = {"version": "number", "status": "status", "stage": "stage", "author": Lower("author")}
+
+    sort: str = "-version"
 
 
 def get_model(user: User, model_id: int) -> RegisteredModel:
@@ -50,11 +54,11 @@ class ModelList(Panel):
         return self.scope.topics(TOPIC)
 
     def context(self) -> dict[str, Any]:
-        found = RegisteredModel.objects.visible_to(self.scope).order_by("-updated_at", "pk")
+        found = RegisteredModel.objects.visible_to(self.scope).order_by(*self.query.ordering)
         for word in self.query.q.split():
             fields = ("name", "description", "namespace", "tags", "aliases")
             found = found.filter(Q(*((f"{f}__icontains", word) for f in fields), _connector=Q.OR))
-        page = Paginator(found, ROWS_PER_PAGE).get_page(self.query.page)
+        page = self.query.page_of(found)
         ids = [model.pk for model in page]
         latest: dict[int, dict[str, int]] = defaultdict(dict)
         newest = ModelVersion.objects.filter(model__in=ids).latest_of_each_stage()
@@ -71,12 +75,12 @@ class ModelState(Panel):
     template = "models_registry/panels/model.html"
 
     id: int
-    query: PageQuery
+    query: VersionsQuery
     may_edit: bool
     may_delete: bool
 
     @classmethod
-    def of(cls, user: User, model: RegisteredModel, query: PageQuery) -> Self:
+    def of(cls, user: User, model: RegisteredModel, query: VersionsQuery) -> Self:
         may_edit = actions.may_edit(user, model.namespace)
         return cls(model.pk, query, may_edit, actions.may_delete(user, model))
 
@@ -86,9 +90,9 @@ class ModelState(Panel):
     def context(self) -> dict[str, Any]:
         if not (model := RegisteredModel.objects.filter(pk=self.id).first()):
             return {"model": None}
-        versions = Paginator(model.versions.order_by("-number"), ROWS_PER_PAGE)
+        versions = model.versions.order_by(*self.query.ordering)
         history = model.history.order_by("-pk")[:HISTORY_LENGTH]
-        return {"model": model, "page": versions.get_page(self.query.page), "history": history}
+        return {"model": model, "page": self.query.page_of(versions), "history": history}
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,7 @@ class ModelsConsumer(PanelConsumer):
         if "number" in route:
             return [VersionState.of(user, get_version(user, **route))]
         if route:
-            return [ModelState.of(user, get_model(user, **route), PageQuery.parse(query))]
+            return [ModelState.of(user, get_model(user, **route), VersionsQuery.parse(query))]
         return [ModelList(user.access.scope, ListQuery.parse(query))]
 
 

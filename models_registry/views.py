@@ -11,14 +11,14 @@ from core.errors import NotAllowed
 from jobs.actions import get_job
 from models_registry import actions, forms, links
 from models_registry.comparison import compare
-from models_registry.inputs import ModelChanges, NewModel, NewVersion, VersionChanges
+from models_registry.inputs import JobVersion, ModelChanges, NewModel, NewVersion, VersionChanges
 from models_registry.ledger import Missing
 from models_registry.models import ModelVersion, RegisteredModel
 from models_registry.panels import (
     ListQuery,
     ModelList,
     ModelState,
-    PageQuery,
+    VersionsQuery,
     VersionState,
     get_model,
     get_version,
@@ -27,6 +27,7 @@ from teams.forms import ActionForm
 from teams.requests import PageRequest, public_url
 
 MOST_COMPARED = 20
+MOST_SUGGESTED = 200
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 
@@ -44,7 +45,7 @@ def model_list(request: PageRequest) -> HttpResponse:
 @require_safe
 def model_page(request: PageRequest, model_id: int) -> HttpResponse:
     model = get_model(request.user, model_id)
-    state = ModelState.of(request.user, model, PageQuery.parse(request.GET))
+    state = ModelState.of(request.user, model, VersionsQuery.parse(request.GET))
     return render(request, "models_registry/model.html", {"model": model, "state": state})
 
 
@@ -74,6 +75,26 @@ def of_job(request: PageRequest, job_id: UUID) -> HttpResponse:
     if found := links.named_by(job):
         return redirect(found)
     raise Missing(f"{job.namespace} has no registered model named “{job.model_name}”.")
+
+
+@form_page
+def register_job(request: PageRequest, job_id: UUID) -> HttpResponse:
+    job = get_job(request.user, job_id)
+    actions.check_registrable(request.user, job)
+    if made := ModelVersion.objects.filter(job=job).first():
+        return redirect(made)
+    form = forms.JobVersionForm(request.POST or None)
+    if version := form.attempt(JobVersion, partial(actions.register_job, request.user, job)):
+        return redirect(version)
+    models = RegisteredModel.objects.filter(namespace=job.namespace).order_by("-updated_at")
+    context = {
+        "form": form,
+        "title": f"Register what {job} trained",
+        "verb": "Register",
+        "about": job,
+        "model_names": models.values_list("name", flat=True)[:MOST_SUGGESTED],
+    }
+    return render(request, "models_registry/form.html", context, status=form.status)
 
 
 @form_page
@@ -148,6 +169,7 @@ urlpatterns = [
     path("", model_list, name="list"),
     path("new/", new_model, name="new"),
     path("of-job/<uuid:job_id>/", of_job, name="of-job"),
+    path("of-job/<uuid:job_id>/register/", register_job, name="register-job"),
     path("<int:model_id>/", model_page, name="model"),
     path("<int:model_id>/edit/", edit_model, name="edit"),
     path("<int:model_id>/delete/", delete_model, name="delete"),

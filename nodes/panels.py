@@ -1,12 +1,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django.conf import settings
-from django.core.paginator import Paginator
-from pydantic import Field
 
 from cluster.models import Pod, Source
+from core.listing import Listing
 from core.panels import Panel
 from nodes import bars, fleet, wiring, xid
 from nodes.fleet_map import fleet_map
@@ -20,25 +19,28 @@ from nodes.units import gpus_by_pod
 from teams.access import Scope
 from teams.models import User
 
-ROWS_PER_PAGE = 25
 MOST_TEAMS = 10
 HOLDER_COLOURS = 10
 
-SORTS: dict[str, Callable[[NodeState], Any]] = {
-    "name": lambda node: node.name,
-    "total": lambda node: node.figures.total,
-    "allocated": lambda node: node.figures.allocated,
-    "free": lambda node: node.figures.free,
-    "unhealthy": lambda node: node.figures.unhealthy,
-    "utilization": lambda node: (node.figures.reporting > 0, node.figures.utilization or 0),
-}
 
+class FleetQuery(NodeFilter, Listing):
+    rows_per_page = 25
+    sorts = {
+        "name": lambda node: node.name,
+        "status": lambda node: (node.facts.readiness == "Ready", not node.facts.cordoned),
+        "model": lambda node: node.model_label,
+        "pool": lambda node: node.pool,
+        "total": lambda node: node.figures.total,
+        "allocated": lambda node: node.figures.allocated,
+        "busy": lambda node: node.figures.busy or 0,
+        "free": lambda node: node.figures.free,
+        "unhealthy": lambda node: node.figures.unhealthy,
+        "utilization": lambda node: (node.figures.reporting > 0, node.figures.utilization or 0),
+    }
 
-class FleetQuery(NodeFilter):
     colour: Literal["state", "utilization", "memory", "temperature", "team"] = "state"
     group: Literal["model", "pool", "type", "label"] = "model"
-    sort: Annotated[str, Field(pattern=f"^-?({'|'.join(SORTS)})$")] = "name"
-    page: Annotated[int, Field(ge=1)] = 1
+    sort: str = "name"
 
     def grouping(self) -> Callable[[NodeState], str]:
         key = next(iter(self.labels), "")
@@ -102,9 +104,7 @@ class NodeList(FleetPanel):
 
     def context(self) -> dict[str, Any]:
         query, everything = self.query, fleet.current().by_name
-        nodes = query.apply(everything.values())
-        nodes.sort(key=SORTS[query.sort.lstrip("-")], reverse=query.sort.startswith("-"))
-        page = Paginator(nodes, ROWS_PER_PAGE).get_page(query.page)
+        page = query.page_of(query.in_order(query.apply(everything.values())))
         return {"query": query, "page": page, "has_nodes": bool(everything)}
 
 

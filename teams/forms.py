@@ -93,6 +93,14 @@ class NewTeamForm(ActionForm):
         "By default it is made from the name.",
         list="namespaces",
     )
+    gpus = forms.IntegerField(
+        label="GPU quota", help_text="Blank means no limit.", required=False, min_value=0
+    )
+
+    def as_input(self) -> dict[str, Any]:
+        given = dict(self.cleaned_data)
+        gpus = given.pop("gpus")
+        return given if gpus is None else {**given, "quota": {"gpus": gpus}}
 
 
 class TeamSettingsForm(ActionForm):

@@ -1,5 +1,7 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
@@ -22,4 +24,12 @@ class AccessMiddleware(LoginRequiredMiddleware):
         if request.htmx:  # or the sign-in page would be swapped into a corner of this one
             page = request.htmx.current_url_abs_path or "/"
             return HttpResponseClientRedirect(redirect_to_login(page).url)
+        if request.method == "POST":  # back to the form's page: its action may take no GET
+            return redirect_to_login(_referring_page(request))
         return super().handle_no_permission(request, view_func)
+
+
+def _referring_page(request: HttpRequest) -> str:
+    with suppress(ValueError):
+        return urlsplit(request.headers.get("Referer", "/"))._replace(scheme="", netloc="").geturl()
+    return "/"

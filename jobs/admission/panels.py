@@ -16,11 +16,13 @@ from jobs.admission.line import Line, waiting_in
 from jobs.admission.models import Reservation
 from jobs.models import Job
 from jobs.panels import job_rows
+from nodes.metrics import store
 from teams.access import Scope
 from teams.models import Team, User
 
 MOST_TEAMS = 4
 MOST_WAITING = 50
+MOST_HOLDERS = 20
 
 
 class Gauge(Reply):
@@ -100,7 +102,7 @@ class QuotaInUse(Panel):
     scope: Scope
 
     def topics(self) -> set[str]:
-        return {f"{TOPIC}/{self.namespace}", f"jobs/{self.namespace}"}
+        return {f"{TOPIC}/{self.namespace}", f"jobs/{self.namespace}", store.TOPIC}
 
     def context(self) -> dict[str, Any]:
         ledger, viewer = Ledger(self.namespace), User.objects.get(pk=self.user_id)
@@ -109,7 +111,12 @@ class QuotaInUse(Panel):
         seen = Job.objects.visible_to(self.scope).filter(pk__in=places).values_list("pk", flat=True)
         first = sorted(seen, key=places.__getitem__)[:MOST_WAITING]
         rows = job_rows(Job.objects.filter(pk__in=first))
+        holding = Job.objects.visible_to(self.scope).filter(
+            pk__in=ledger.holdings.keys() - {""}, requested_gpus__gt=0
+        )
         return {
+            "holders": job_rows(holding.order_by("-requested_gpus", "name")[:MOST_HOLDERS]),
+            "most_holders": MOST_HOLDERS,
             "quota": ledger.quota,
             "gauges": standing(ledger, viewer),
             "has_foreign": bool(ledger.foreign_limits),

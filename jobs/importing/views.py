@@ -31,6 +31,12 @@ def page(request: PageRequest) -> HttpResponse:
 
 
 @require_POST
+def draft(request: PageRequest) -> HttpResponse:
+    """The form with what had been typed into it."""
+    return _page(request, request.POST)
+
+
+@require_POST
 def preview(request: PageRequest) -> HttpResponse:
     context: dict[str, object] = {}
     if request.POST.get("text", "").strip():

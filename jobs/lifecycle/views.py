@@ -5,7 +5,7 @@ import pydantic
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from core.errors import Clash, Refusal
@@ -46,7 +46,7 @@ def delete(request: PageRequest, job_id: UUID) -> HttpResponse:
         messages.error(request, f"Could not delete {job.name}. {refusal}")
         return redirect(job)
     messages.success(request, f"Deleted {job.name}. Its record and logs are under “Deleted”.")
-    return redirect("jobs:list")
+    return redirect(reverse("jobs:list", query=request.GET))
 
 
 @require_POST

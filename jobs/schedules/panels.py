@@ -1,15 +1,13 @@
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Self
 from uuid import UUID
 
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.http import QueryDict
-from pydantic import Field
 
+from core.listing import Listing
 from core.panels import Panel
-from core.queries import Query
-from jobs.panels import ROWS_PER_PAGE
 from jobs.schedules import either, replies
 from jobs.schedules.crons import Cron
 from jobs.schedules.models import TOPIC
@@ -18,8 +16,15 @@ from teams.models import User
 from teams.sockets import PanelConsumer
 
 
-class ListQuery(Query):
-    page: int = Field(1, ge=1)
+class ListQuery(Listing):
+    sorts = {
+        "name": lambda row: row.name,
+        "next": lambda row: row.next_run_at.timestamp() if row.next_run_at else inf,
+        "namespace": lambda row: row.namespace,
+        "owner": lambda row: (row.owner or "").lower(),
+    }
+
+    sort: str = "namespace"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class ScheduleList(Panel):
         return self.scope.topics(TOPIC)
 
     def context(self) -> dict[str, Any]:
-        return {"page": Paginator(either.rows(self.scope), ROWS_PER_PAGE).get_page(self.query.page)}
+        return {"page": self.query.page_of(self.query.in_order(either.rows(self.scope)))}
 
 
 @dataclass(frozen=True)

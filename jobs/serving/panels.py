@@ -1,16 +1,16 @@
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Self
 
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import QueryDict
 from pydantic import Field
 
+from core.listing import Listing
 from core.panels import Panel
 from core.queries import Query
 from jobs.models import Job, JobQuerySet
-from jobs.panels import ROWS_PER_PAGE
 from jobs.queries import Lower
 from jobs.serving import replies, traffic, updates
 from jobs.serving.versions import all_versions, get_versions, versions_of
@@ -30,8 +30,10 @@ class ServiceFilter(Query):
         return found.filter(namespace=self.namespace) if self.namespace else found
 
 
-class ServiceListQuery(ServiceFilter):
-    page: int = Field(1, ge=1)
+class ServiceListQuery(ServiceFilter, Listing):
+    sorts = {"namespace": itemgetter(0), "name": itemgetter(1)}
+
+    sort: str = "namespace"
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,12 @@ class ServiceList(Panel):
     def context(self) -> dict[str, Any]:
         jobs = self.query.apply(self.scope)
         names = jobs.order_by("namespace", "service").values_list("namespace", "service").distinct()
-        page = Paginator(list(names), ROWS_PER_PAGE).get_page(self.query.page)
+        page = self.query.page_of(self.query.in_order(names))
         near = jobs.filter(service__in={service for _, service in page})
         shown = [job for job in near if (job.namespace, job.service) in page.object_list]
-        return {"page": page, "services": replies.services(shown), **_utilization(shown)}
+        by_name = {(each.namespace, each.name): each for each in replies.services(shown)}
+        services = [by_name[name] for name in page if name in by_name]
+        return {"page": page, "services": services, **_utilization(shown)}
 
 
 @dataclass(frozen=True)

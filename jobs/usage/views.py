@@ -1,15 +1,14 @@
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Page, Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
-from pydantic import Field
 
+from core.listing import Listing
 from core.spreadsheets import Row, csv_download
 from jobs.usage.prices import Prices, PricesForm, set_prices
 from jobs.usage.reports import Usage, UsageQuery, UsageReport, periods
@@ -17,11 +16,17 @@ from teams.models import Team
 from teams.requests import PageRequest
 from teams.teams import get_team
 
-ROWS_PER_PAGE = 50
 
+class UsagePageQuery(UsageQuery, Listing):
+    """With no `sort`, the rows stay as the report ranks them."""
 
-class UsagePageQuery(UsageQuery):
-    page: Annotated[int, Field(ge=1)] = 1
+    sorts = {
+        "name": lambda usage: usage.key.lower(),
+        "allocated": lambda usage: usage.allocated,
+        "used": lambda usage: usage.used or 0,
+        "utilization": lambda usage: usage.utilization or 0,
+        "cost": lambda usage: usage.cost or 0,
+    }
 
 
 class ExportQuery(UsageQuery):
@@ -72,8 +77,11 @@ def prices(request: PageRequest) -> HttpResponse:
 
 def _context(request: PageRequest, query: UsagePageQuery) -> dict[str, Any]:
     report = UsageReport(request.user.access.scope, query)
-    page: Page[Any] = Paginator(report.ranked, ROWS_PER_PAGE).get_page(query.page)
-    page.object_list = [Usage.of(*row) for row in page]
+    if query.sort:
+        page = query.page_of(query.in_order(report.rows))
+    else:
+        page = query.page_of(report.ranked)
+        page.object_list = [Usage.of(*row) for row in page]
     return {"query": query, "report": report, "page": page, "periods": periods()}
 
 

@@ -3,6 +3,7 @@
 import { LineMaker, matches } from "./log-lines.js";
 import { followLog } from "./log-socket.js";
 
+const SHORT_LINES = 8; // a log that has ended with no more gets a smaller window
 const MOST_LINES = 5000;
 const MOST_CHARACTERS = 2_000_000;
 const LINES_PER_FRAME = 500;
@@ -154,6 +155,7 @@ class LogViewer extends HTMLElement {
     const { isBroken, isCurrent, isOver, notices = [] } = this.#header ?? {};
     const live = isOver ? "Ended" : isCurrent ? "Live" : "Loading…";
     say(this.querySelector(".log-state"), isBroken ? "Reconnecting…" : this.#isPaused ? "Paused" : live);
+    this.classList.toggle("is-short", Boolean(isOver && this.#received <= SHORT_LINES && !this.#search));
 
     const dropped = this.#received - this.#unseen - this.#shown.items.length;
     const earlier = `${dropped.toLocaleString("en")} earlier lines are not shown. Search or download the log to read them.`;

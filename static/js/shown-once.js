@@ -5,11 +5,5 @@ customElements.define("shown-once", class extends HTMLElement {
     history.replaceState(null, "", this.getAttribute("address"));
     const field = this.querySelector("input");
     field.addEventListener("focus", () => field.select());
-    this.querySelector("button").addEventListener("click", async () => {
-      field.select();
-      if (!navigator.clipboard) return; // plain HTTP, where the reader copies the selection
-      await navigator.clipboard.writeText(field.value);
-      this.querySelector("span").textContent = "Copied";
-    });
   }
 });

@@ -1,15 +1,13 @@
 from functools import partial
-from typing import Annotated
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
-from pydantic import Field
 
+from core.listing import Listing
 from core.queries import Query
 from teams import members, namespaces, teams
 from teams.access import Role
@@ -18,11 +16,17 @@ from teams.inputs import MembersInput, RoleName, TeamChanges, TeamInput
 from teams.models import Team
 from teams.requests import PageRequest
 
-ROWS_PER_PAGE = 50
+
+class TeamsQuery(Listing):
+    sorts = {"name": Lower("name"), "namespace": "namespace", "people": "size"}
+
+    sort: str = "name"
 
 
-class PageQuery(Query):
-    page: Annotated[int, Field(ge=1)] = 1
+class MembersQuery(Listing):
+    sorts = {"name": Lower("user__username"), "role": "role"}
+
+    sort: str = "-role"
 
 
 class RoleChoice(Query):
@@ -35,13 +39,13 @@ def team_list(request: PageRequest) -> HttpResponse:
     if team := form.attempt(TeamInput, partial(teams.create, request.user)):
         messages.success(request, f"Created {team}, with the namespace {team.namespace}.")
         return redirect(team)
-    query = PageQuery.parse(request.GET)
+    query = TeamsQuery.parse(request.GET)
     visible = Team.objects.visible_to(request.user.access.scope)
-    counted = visible.annotate(size=Count("memberships")).order_by(Lower("name"))
+    counted = visible.annotate(size=Count("memberships")).order_by(*query.ordering)
     context = {
         "form": form,
         "query": query,
-        "page": Paginator(counted, ROWS_PER_PAGE).get_page(query.page),
+        "page": query.page_of(counted),
         "roles": dict(request.user.memberships.values_list("team", "role")),
         "unclaimed": namespaces.unclaimed() if request.user.is_superuser else [],
     }
@@ -59,9 +63,9 @@ def team(request: PageRequest, namespace: str) -> HttpResponse:
         is_all = len(added) == len(form.cleaned_data["usernames"])
         messages.success(request, f"Added {who if added else 'nobody'}.{'' if is_all else kept}")
         return redirect(team)
-    query = PageQuery.parse(request.GET)
-    rows = team.memberships.select_related("user").order_by("-role", Lower("user__username"))
-    page = Paginator(rows, ROWS_PER_PAGE).get_page(query.page)
+    query = MembersQuery.parse(request.GET)
+    rows = team.memberships.select_related("user")
+    page = query.page_of(rows.order_by(query.ordering[0], Lower("user__username")))
     context = {"team": team, "form": form, "query": query, "page": page}
     return render(request, "teams/members.html", context, status=form.status)
 

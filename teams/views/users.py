@@ -1,26 +1,24 @@
 from functools import partial
-from typing import Annotated
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
-from pydantic import Field
 
 from core.errors import Clash
+from core.listing import Listing
 from teams import users
 from teams.forms import NewUserForm, UserForm
 from teams.inputs import UserChanges, UserInput
 from teams.requests import PageRequest, public_url
 
-ROWS_PER_PAGE = 50
 
+class UserListQuery(users.UserFilter, Listing):
+    sorts = {"name": Lower("username"), "seen": "last_login"}
 
-class UserListQuery(users.UserFilter):
-    page: Annotated[int, Field(ge=1)] = 1
+    sort: str = "name"
 
 
 @never_cache
@@ -30,8 +28,8 @@ def user_list(request: PageRequest) -> HttpResponse:
     if invitation := form.attempt(UserInput, partial(users.create, request.user)):
         return _show_link(request, invitation)
     query = UserListQuery.parse(request.GET)
-    found = query.apply(request.user).order_by("-is_active", Lower("username"))
-    page = Paginator(found, ROWS_PER_PAGE).get_page(query.page)
+    found = query.apply(request.user).order_by("-is_active", *query.ordering)
+    page = query.page_of(found)
     context = {"form": form, "query": query, "page": page}
     return render(request, "teams/users.html", context, status=form.status)
 

@@ -48,6 +48,7 @@ GET    /invitation/<int:user_id>/<str:token>/                 200 200 200 200 20
 POST   /invitation/<int:user_id>/<str:token>/                 400 400 400 400 400 400
 
 GET    /                                                      in  200 200 200 200 200
+GET    /search/                                               in  200 200 200 200 200
 GET    /api/                                                  in  200 200 200 200 200
 GET    /api/v1/schema/                                        401 200 200 200 200 200
 WS     /ws/                                                   403 101 101 101 101 101
@@ -177,9 +178,11 @@ GET    /api/v1/jobs/<uuid:id>/scale/                          401 404 200 200 20
 POST   /api/v1/jobs/<uuid:id>/scale/                          401 404 403 400 400 400
 GET    /api/v1/jobs/                                          401 200 200 200 200 200
 POST   /api/v1/jobs/                                          401 403 403 201 201 201 spec
+POST   /api/v1/jobs/sweep/                                    401 403 403 201 201 201 sweep
 POST   /api/v1/jobs/import/                                   401 403 403 201 201 201 import
 GET    /jobs/import/                                          in  200 200 200 200 200
 POST   /jobs/import/                                          in  400 400 302 302 302 confirmed
+POST   /jobs/import/draft/                                    in  200 200 200 200 200 import
 POST   /jobs/import/preview/                                  in  200 200 200 200 200 import
 GET    /api/v1/jobs/<uuid:id>/                                401 404 200 200 200 200
 DELETE /api/v1/jobs/<uuid:id>/                                401 404 403 204 204 204
@@ -257,6 +260,8 @@ GET    /models/                                               in  200 200 200 20
 GET    /models/new/                                           in  403 403 200 200 200
 POST   /models/new/                                           in  403 403 302 302 302 spec
 GET    /models/of-job/<uuid:job_id>/                          in  404 404 404 404 404
+GET    /models/of-job/<uuid:job_id>/register/                 in  404 403 409 409 409
+POST   /models/of-job/<uuid:job_id>/register/                 in  404 403 409 409 409
 GET    /models/<int:model_id>/                                in  404 200 200 200 200
 GET    /models/<int:model_id>/edit/                           in  404 403 200 200 200
 POST   /models/<int:model_id>/edit/                           in  404 403 400 400 400
@@ -357,6 +362,7 @@ class Props:
             "role": lambda: {"role": "member"},
             "schedule": lambda: {"schedule": "@yearly", "job": self.body("spec")},
             "spec": lambda: {**spec, "name": unique(), "namespace": self.team.namespace},
+            "sweep": lambda: {"variable": "SEED", "values": [1, 2], "job": self.body("spec")},
             "source": lambda: {"source": "s3://models/a"},
             "text": lambda: {"text": "not a matrix"},
             "token": lambda: {"name": "walk", "days": 1},

@@ -47,7 +47,7 @@ def test_a_clone_round_trips_through_the_form(team, browse):
 
     press(page, "More actions")
     expect(page.get_by_text("not submitted as an elastic job")).to_be_visible()
-    press(page, "Clone", "link")
+    press(page, "Clone and edit", "link")
     press(page, "Submit")
 
     expect(page.get_by_role("heading", name="first-r2")).to_be_visible()

@@ -35,7 +35,7 @@ def test_a_trained_model_is_deployed_updated_and_rolled_back(team, browse):
     page.get_by_role("button", name="Submit").click()
     page.locator("#go-service").click()
     expect(page.locator(".instances")).to_have_text("1 of 1")
-    expect(page.locator("copy-text")).to_contain_text(
+    expect(page.locator(".endpoints")).to_contain_text(
         f"curl http://resnet-v1.{team.namespace}.svc:8000/"
     )
     wait_for_answer("hello")
