@@ -23,7 +23,7 @@ class Listing(Query):
     @field_validator("sort")
     @classmethod
     def _is_a_column(cls, sort: str) -> str:
-        if sort.removeprefix("-") not in cls.sorts:
+        if sort and sort.removeprefix("-") not in cls.sorts:
             raise ValueError(f"Choose one of: {', '.join(cls.sorts)}.")
         return sort
 
