@@ -378,7 +378,9 @@ class Props:
 
     @cached_property
     def destination(self):
-        return self.team.row.destinations.get_or_create({"url": "none"}, name="Spare", events=[])[0]
+        return self.team.row.destinations.get_or_create(
+            defaults={"url": "none"}, name="Spare", events=[]
+        )[0]
 
     @cached_property
     def preset(self):
