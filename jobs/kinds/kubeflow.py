@@ -53,20 +53,23 @@ class KubeflowKind(Kind):
         spec: CommandSpec,
         site: Site,
         roles: Mapping[str, tuple[int, JsonObject]],
-        *,
-        has_idlers: bool = False,
         **fields: object,
     ) -> list[Manifest]:
-        """`has_idlers` says that some pods never exit, and would hold their GPUs for ever."""
         resource = site.version_of(self.resources)
         policy = compact(
             {
-                "backoffLimit": spec.retry or None,  # at 0, some releases fail a job as it starts
+                # A job fails as its restarts reach this, and at 0 in some releases as it starts.
+                "backoffLimit": spec.retry + 1 if spec.retry else None,
                 "activeDeadlineSeconds": spec.active_deadline_seconds,
                 "ttlSecondsAfterFinished": spec.ttl_seconds_after_finished,
-                "cleanPodPolicy": spec.clean_pod_policy or ("Running" if has_idlers else "None"),
+                # Or idle workers, and the peers of one that failed, would hold their GPUs for ever.
+                "cleanPodPolicy": spec.clean_pod_policy or "Running",
             }
         )
+        if spec.active_deadline_seconds and resource.version == "v1":
+            # This operator sets no timer. It sees that time is up only when a pod changes.
+            for _, template in roles.values():
+                template["spec"]["activeDeadlineSeconds"] = spec.active_deadline_seconds
         restart = "OnFailure" if spec.retry else "Never"
         replicas = {
             name: {

@@ -83,14 +83,16 @@ class Mpi(KubeflowKind, FormKind[LaunchedSpec]):
             "Launcher": (1, _launcher(spec, site)),
             "Worker": (spec.workers, _worker(spec, site)),
         }
-        return self.assemble(
+        [job] = self.assemble(
             spec,
             site,
             roles,
-            has_idlers=True,
             slotsPerWorker=spec.slots_per_worker or spec.gpu_count or 1,
             mpiImplementation=spec.mpi_implementation if version == V2BETA1 else None,
         )
+        if version == V2BETA1:  # its launcher is a Job, which by default runs seven times
+            job.body["spec"]["runPolicy"].setdefault("backoffLimit", 0)
+        return [job]
 
     def pod_sets(self, body: JsonObject) -> list[PodSet]:
         spec = body["spec"]

@@ -202,7 +202,7 @@ class CommandSpec(FiniteSpec):
     enable_queue: Annotated[bool, option("Wait in kube-queue", PLACEMENT)] = False
     clean_pod_policy: Annotated[
         Literal["None", "Running", "All"] | None,
-        option("Pods to delete at the end", LIFETIME, "By default only those that never exit."),
+        option("Pods to delete at the end", LIFETIME, "By default those that still run."),
     ] = None
 
 

@@ -128,7 +128,6 @@ class TensorFlow(KubeflowKind, FormKind[TensorFlowSpec]):
             spec,
             site,
             {**roles, "Worker": (spec.workers, _template(spec, site, "Worker", spec.worker))},
-            has_idlers=any(role.replicas for role in others.values()),
             successPolicy="AllWorkers" if spec.success_policy == "AllWorkers" else None,
             startingDeadlineSeconds=spec.starting_deadline_seconds,
         )

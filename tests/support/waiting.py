@@ -1,7 +1,7 @@
 import time
 
 
-def eventually(check, timeout=30):
+def eventually(check, timeout=30, pause=0.05):
     """Returns the first true result of `check`. A failed assertion in it counts as not yet."""
     deadline = time.monotonic() + timeout
     while True:
@@ -11,6 +11,6 @@ def eventually(check, timeout=30):
         except AssertionError:
             if time.monotonic() > deadline:
                 raise
-            time.sleep(0.05)
+            time.sleep(pause)
         else:
             return result
