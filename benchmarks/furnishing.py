@@ -13,7 +13,10 @@ from django.utils import timezone
 from benchmarks.bench import Bench
 from benchmarks.fleet import CARDS_PER_NODE, MODELS, NAMESPACES, SUBJECTS, TASKS
 from cluster.models import Event as ClusterEvent
+from cluster.models import Pod
 from core.db import upsert
+from jobs.logs import turns
+from jobs.logs.models import LogTurn
 from jobs.models import Job
 from jobs.notifications.models import Event, News, Notification
 from jobs.schedules.models import Outcome, Run, Schedule
@@ -54,6 +57,7 @@ def furnish(bench: Bench) -> None:
     _schedules(jobs, both, max(size // 5, len(NAMESPACES)))
     _year_of_usage(people, chance)
     _month_of_samples(size * CARDS_PER_NODE, chance)
+    _log_turns(chance)
     _team_settings(bench)
     _submissions(bench)
     settle_database()
@@ -79,10 +83,10 @@ def _people(count: int) -> People:
 
 def _owned_jobs(people: People) -> list[Job]:
     jobs = list(Job.objects.order_by("name"))
-    turns = {namespace: cycle(members) for namespace, members in people.items()}
+    owners = {namespace: cycle(members) for namespace, members in people.items()}
     owned = defaultdict(list)
     for job in jobs:
-        job.owner = next(turns[job.namespace])
+        job.owner = next(owners[job.namespace])
         owned[job.owner].append(job.pk)
     with transaction.atomic():
         for owner, ids in owned.items():
@@ -214,6 +218,16 @@ def _month_of_samples(cards: int, chance: Random) -> None:
         for at in range(now - int(history.KEPT.total_seconds()), now - 60, 15)
     ]
     upsert(FleetSample, samples)
+
+
+def _log_turns(chance: Random) -> None:
+    """As once the first listing's backlog is saved: only running pods still come round."""
+    now, rows = timezone.now(), []
+    for pod in Pod.objects.exclude(phase="Pending"):
+        rows.append(turn := LogTurn(pod.uid, saved_at=now))
+        if pod.is_active:
+            turn.due_at = now + chance.random() * (turns.next_after(turn, pod, printed=0) - now)
+    upsert(LogTurn, rows)
 
 
 def _team_settings(bench: Bench) -> None:

@@ -66,6 +66,7 @@ VARIED: dict[str, Choices] = {
 }
 # Of each of these, every request has one.
 REQUIRED: dict[str, Choices] = {
+    "/search/": {"q": [*WORDS, "gpu-00"]},
     "/jobs/new/suggestions/": {"namespace": NAMESPACES[:1]},
     "/jobs/new/offer/": {"namespace": NAMESPACES[:1]},
     "/models/<int:model_id>/compare/": {"v": [(1, 2), (3, 9, 20)]},

@@ -21,6 +21,7 @@ from benchmarks.queries import query_for
 from benchmarks.visitors import Request
 from jobs.models import Job
 from jobs.schedules.models import Schedule
+from jobs.status import Status
 from models_registry.models import RegisteredModel
 from nodes.models import Node
 from teams.models import User
@@ -39,7 +40,8 @@ ACTION = re.compile(
     r"|roll-back|run|scale-back|stop|suspend|templates|test|traffic|topology|uncordon))/$"
 )
 MLFLOW = "/api/2.0/mlflow/<path:call>"
-OF_THE_ELASTIC_JOB = ("/scale/", "/of-job/<uuid:job_id>/")
+# By the end of the route, those that not every job suits.
+PARTICULAR = {"/scale/": "elastic", "/of-job/<uuid:job_id>/": "elastic", "/register/": "succeeded"}
 
 
 class UnknownRoute(Exception):
@@ -76,13 +78,16 @@ class Subjects:
             "<uuid:job_id>": job_ids,
             "<uuid:schedule_id>": all_of(Schedule.objects.filter(owner=self._user)),
             "<uuid:version_id>": all_of(served),
+            "succeeded": all_of(jobs.filter(status=Status.SUCCEEDED, owner__username=MEMBER)),
             "elastic": all_of(jobs.filter(name=ELASTIC_JOB)),
         }
 
     def get(self, route: str, chance: Random) -> Request:
         def value(placeholder: re.Match[str]) -> str:
-            name = "elastic" if route.endswith(OF_THE_ELASTIC_JOB) else placeholder[0]
-            if name not in self._values:
+            name = next(
+                (PARTICULAR[end] for end in PARTICULAR if route.endswith(end)), placeholder[0]
+            )
+            if not self._values.get(name):
                 raise UnknownRoute(f"{route}: no value for {name}")
             return str(chance.choice(self._values[name]))
 
@@ -117,6 +122,10 @@ def _arena_line(_: Subjects, chance: Random) -> dict[str, Any]:
     return {"namespace": NAMESPACES[0], "text": f"arena submit pytorch {flags} 'python train.py'"}
 
 
+def _sweep(subjects: Subjects, chance: Random) -> dict[str, Any]:
+    return {"variable": "SEED", "values": list(range(10)), "job": _job(subjects, chance)}
+
+
 def _timing(_: Subjects, chance: Random) -> dict[str, Any]:
     return {"timing-schedule": f"{chance.randrange(60)} 3 * * 1-5"}
 
@@ -136,6 +145,8 @@ PREVIEWS: list[tuple[str, str, Body]] = [
     ("/jobs/new/retype/", "a job", _job),
     ("/jobs/import/preview/", "a manifest", _manifest),
     ("/jobs/import/preview/", "an Arena command", _arena_line),
+    ("/jobs/import/draft/", "a manifest", _manifest),
+    ("/api/v1/jobs/sweep/?dryRun=true", "ten values", _sweep),
     ("/jobs/bulk/", "50 jobs", _selection),
     ("/schedules/foretell/", "an expression", _timing),
     ("/api/v1/jobs/?dryRun=true", "a job", _job),

@@ -27,7 +27,7 @@ class Turnover:
         running = [job for job in fleet.jobs if job.status == "RUNNING"]
         self.lasting = running[::2]  # these are left alone, for pages to show
         self.ended = 0
-        self._next = deque(running[1::2])
+        self.passing = deque(running[1::2])
         self._fleet, self._kube, self._chance = fleet, kube, Random(fleet.seed)
         self._going = threading.Lock()
 
@@ -54,14 +54,14 @@ class Turnover:
     def _turn_until(self, enough: threading.Event) -> None:
         due = monotonic()
         while not enough.wait((due := due + SECONDS_BETWEEN) - monotonic()):
-            job = self._next.popleft()
+            job = self.passing.popleft()
             name = f"{job.name.rpartition('-')[0]}-{len(self._fleet.jobs)}"
             successor = replace(job, name=name, started=datetime.now(UTC) - timedelta(hours=1))
             self._end(job)
             load_job(self._kube, successor)
             report_status(self._kube, successor)
             self._fleet.jobs.append(successor)
-            self._next.append(successor)
+            self.passing.append(successor)
             self.ended += 1
 
     def _end(self, job: FleetJob) -> None:

@@ -69,7 +69,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         log = cleanup.enter_context(page_with_log(bench, job, LINES_A_SECOND // len(job.nodes)))
         pages = {
             "job list": ("/jobs/", "#job-list tbody tr"),
-            "fleet map": ("/nodes/", "fleet-map canvas"),
+            "fleet map": ("/nodes/", "fleet-map:defined"),
             f"log of {LINES_A_SECOND:,} lines a second": (log, ".log-lines > *"),
         }
         for name, page in pages.items():

@@ -24,8 +24,7 @@ T = TypeVar("T")
 def measure(bench: Bench) -> Iterator[Row]:
     pages = varied("/jobs/", bench.chance("churn"), 200)
     calm = median(bench.admin.times(pages))
-    # The others keep their first run, whose log later groups follow.
-    running = [job for job in bench.fleet.jobs if job.status == "RUNNING"][1::2]
+    running = list(bench.turnover.passing)
     until = time.monotonic() + SECONDS
 
     def for_now(items: list[T]) -> Iterator[T]:

@@ -14,32 +14,29 @@ from django.db import transaction
 from benchmarks.bench import Bench
 from benchmarks.furnishing import audit_entries, idle_days, settle_database
 from benchmarks.report import Row
-from benchmarks.rows.routes import Work, table
+from benchmarks.survey import Survey
 from cluster.models import Pod
 from core.db import upsert
 from jobs.models import Definition, Job, Transition
 from jobs.status import FINAL
 
+TITLE = "Ten times the history"
+
 T = TypeVar("T")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    def times_of(work: Work) -> list[float]:
-        return [work.time(request) for request in work.requests][1:]
-
-    def remember(work: Work) -> Row:
-        bench.medians[work.name] = median(times_of(work))
-        return Row(work.name, "")
-
-    def against_before(work: Work) -> Row:
-        name, before = f"Ten times the history: {work.name}", bench.medians[work.name]
-        return Row.within(name, times_of(work), "the same before", before, 1.5)
-
-    if not bench.medians:
-        list(table(bench, "", remember))
+    before = bench.medians or {
+        work.name: median(work.times) for work in Survey(bench, with_job_list=False).works
+    }
     add_history(days=9, jobs_a_day=len(bench.fleet.jobs))
-    rows = table(bench, "Ten times the history: every route", against_before)
-    yield from (row for row in rows if row.peer or not row.is_detail)
+    survey = Survey(bench, with_job_list=False)
+    rows = [
+        Row.within(f"{TITLE}: {work.name}", work.times, "the same before", before[work.name], 1.5)
+        for work in survey.works
+        if work.name in before
+    ]
+    yield from survey.report(f"{TITLE}: every route", rows)
 
 
 def add_history(days: int, jobs_a_day: int) -> None:
