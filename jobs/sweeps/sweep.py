@@ -14,6 +14,7 @@ from jobs.kinds.base import Family
 from jobs.kinds.spec import JobSpec, Options, option
 from jobs.kinds.values import SHORTEST_NAME_LIMIT, Text, VariableName
 from jobs.models import Job
+from jobs.policy.masking import SECRET_NAME
 from teams.models import User
 
 MOST_JOBS = 100
@@ -56,7 +57,7 @@ def specs_of(spec: JobSpec, sweep: Sweep) -> list[JobSpec]:
     if variable in chosen.get("secretEnvs", {}):
         raise Refusal(f"{variable} comes from a secret already.", field="variable")
     specs = []
-    for name, value in zip(_names(spec.name, sweep.values), sweep.values, strict=True):
+    for name, value in zip(_names(spec.name, sweep), sweep.values, strict=True):
         own = {"name": name, "envs": {**chosen.get("envs", {}), variable: value}}
         if spec.model_source:  # or all their versions would name the same files
             own["modelSource"] = Template(spec.model_source).safe_substitute({variable: value})
@@ -88,12 +89,13 @@ def start(spec: JobSpec, sweep: Sweep, user: User) -> Outcome:
     return Outcome(jobs, [])
 
 
-def _names(stem: str, given: list[str]) -> list[str]:
+def _names(stem: str, sweep: Sweep) -> list[str]:
     """Named after their values where all of those allow it, and else numbered."""
     if len(stem) > NAME_LIMIT:
         raise Refusal(f"A sweep's name has {NAME_LIMIT} characters at most.", field="name")
+    given = sweep.values
     names = [f"{stem}-{slugify(re.sub(r'[._]', '-', value))}" for value in given]
     are_fit = len(set(names)) == len(names) and max(map(len, names)) <= SHORTEST_NAME_LIMIT
-    if are_fit and all(map(TELLING.fullmatch, given)):
+    if are_fit and all(map(TELLING.fullmatch, given)) and not SECRET_NAME.search(sweep.variable):
         return names
     return [f"{stem}-{number}" for number in range(1, len(given) + 1)]

@@ -15,9 +15,9 @@ def start(team, values, job=None, **query):
     return team.member.api.post("jobs/sweep/", json=body, params=query)
 
 
-def swept(values, **job):
+def swept(values, variable="LR", **job):
     spec = parse_spec({**JOB, "namespace": "a", **job})
-    return specs_of(spec, Sweep(variable="LR", values=values))
+    return specs_of(spec, Sweep(variable=variable, values=values))
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,10 @@ def swept(values, **job):
 )
 def test_jobs_are_named_after_their_values_where_those_allow_it(values, names):
     assert [spec.name for spec in swept(values)] == names
+
+
+def test_no_job_is_named_after_a_secret_value():
+    assert [spec.name for spec in swept(["a", "b"], "DB_PASSWORD")] == ["lr-1", "lr-2"]
 
 
 def test_each_job_keeps_the_other_variables_and_saves_its_own_model():
