@@ -9,6 +9,7 @@ from cluster.resources import JsonObject
 
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 DEVICE_WORDS = ("gpu", "mig-")
+NO_DEVICES = {"aliyun.com/gpu-count", "aliyun.com/gpu-core.percentage"}  # yet nodes offer them
 
 
 class Equipment(NamedTuple):
@@ -41,7 +42,8 @@ class Blindfold(Equipment):
 
     def is_for(self, resources: JsonObject) -> bool:
         amounts = msgspec.convert(resources, Resources).amounts()
-        has_cards = any(word in name for name in amounts if amounts[name] for word in DEVICE_WORDS)
+        asked = {name for name in amounts if amounts[name]} - NO_DEVICES
+        has_cards = any(word in name for name in asked for word in DEVICE_WORDS)
         return not (has_cards or resources.get("claims"))
 
 

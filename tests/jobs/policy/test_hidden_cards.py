@@ -34,6 +34,12 @@ def spec_in(reply):
     return reply.json()["manifests"][0]["spec"]
 
 
+def test_a_resource_that_only_sounds_like_a_card_unveils_none(team):
+    made = previewed(team, type="job", command="c", devices={"aliyun.com/gpu-count": 1})
+
+    assert VOID[0] in made["template"]["spec"]["containers"][0]["env"]
+
+
 def test_spark_from_the_form(team):
     made = previewed(team, type="sparkjob", jar="c", executor={"gpuCount": 1})
 
