@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.db import transaction
 from django.utils import timezone
 
 from cluster.events import events_of_job
@@ -58,11 +59,12 @@ def test_an_old_job_goes_with_all_its_parts_and_its_gpu_hours_stay(team):
 
 def test_a_job_stays_while_anything_needs_it(team):
     in_cluster, lately_removed = old_job(team, removed_at=None), old_job(team, removed_at=ago(1))
-    trainer, with_logs, _forgotten = old_job(team), old_job(team), old_job(team)
-    model = RegisteredModel.objects.create(namespace=team.namespace, name=unique())
-    ModelVersion.objects.create(model=model, number=1, job=trainer)
-    part = {"run": unique(), "number": 0, "ordinal": 0, "bytes_so_far": 0, "is_last": True}
-    with_logs.log_parts.create(file=f"logs/{unique()}", **part)
+    with transaction.atomic():  # or the worker might come between
+        trainer, with_logs, _forgotten = old_job(team), old_job(team), old_job(team)
+        model = RegisteredModel.objects.create(namespace=team.namespace, name=unique())
+        ModelVersion.objects.create(model=model, number=1, job=trainer)
+        part = {"run": unique(), "number": 0, "ordinal": 0, "bytes_so_far": 0, "is_last": True}
+        with_logs.log_parts.create(file=f"logs/{unique()}", **part)
 
     retention.forget_old()
 

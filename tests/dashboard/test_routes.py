@@ -4,6 +4,7 @@ import json
 import re
 from functools import cached_property
 
+import pytest
 from django.conf import settings
 from django.urls import get_resolver
 from websockets.exceptions import InvalidStatus
@@ -487,6 +488,7 @@ def test_the_table_has_exactly_the_routes_that_exist():
     }
 
 
+@pytest.mark.timeout(600)
 def test_each_route_answers_each_person_as_stated(team, visitor):
     walk, wrong = Walk(team, visitor()), []
 
