@@ -40,7 +40,8 @@ class Keeper:
         self._followed: set[asyncio.Task[None]] = set()
         self._escorts: dict[str, list[Escort]] = {}
         self._escorting: set[asyncio.Task[None]] = set()
-        threading.Thread(target=self._loop.run_forever, name="logs", daemon=True).start()
+        running = partial(self._loop.run_until_complete, self._loop.create_task(self._connect()))
+        threading.Thread(target=running, name="logs", daemon=True).start()
 
     def take_urgent_turns(self) -> None:
         self._take(self._urgent, URGENT_AT_ONCE, set(Urgency) - {Urgency.ROUTINE}, spacing=0)
@@ -50,6 +51,11 @@ class Keeper:
         rate = settings.LOG_SAVES_PER_SECOND
         most = max(int(rate * settings.CLUSTER_POLL_SECONDS), 1)
         self._take(self._routine, most, {Urgency.ROUTINE}, spacing=1 / rate)
+
+    async def _connect(self) -> None:
+        """For good: connecting anew for each pod would double the cost of asking for its log."""
+        async with log_gateway() as self._gateway:
+            await asyncio.Future()
 
     def _take(
         self, begun: list[Future[None]], most: int, urgencies: set[Urgency], spacing: float
@@ -80,8 +86,7 @@ class Keeper:
             pod, job = found
             if seconds := FOLLOW_SECONDS.get(Urgency(turn.urgency)):
                 self._follow(job, pod, seconds)
-            async with log_gateway() as gateway:
-                saved = await archive.save_pod(gateway, job, pod)
+            saved = await archive.save_pod(self._gateway, job, pod)
             has_room = len(self._escorting) < MOST_ESCORTED
             if saved.largest >= ESCORT_FROM_BYTES and has_room and not seconds:
                 escorts = self._escorts[turn.pk] = [Escort(job, run) for run in saved.going]
