@@ -122,7 +122,7 @@ def _left_open(bench: Bench, windows: dict[str, Window]) -> Iterator[Row]:
     for name, window in windows.items():
         window.page.wait_for_function("probe.messages", polling=100)  # a dead page would be flat
         (size, nodes), (size_before, nodes_before) = window.heap(), early[name]
-        growth = max(size / size_before, nodes / nodes_before)
+        growth = size / size_before  # nodes come and go with the lines that a log holds
         yield Row(
             f"Chromium, {name}: heap after {minutes:g} minutes of churn",
             f"{megabytes(size)}, {nodes:,} nodes",
