@@ -88,7 +88,7 @@ def test_times_are_in_the_zone_of_the_viewer(team, browse):
     AuditEntry.objects.filter(namespace=team.namespace).update(
         at=datetime(2025, 6, 1, 12, tzinfo=UTC)
     )
-    page = browse(team.lead, "/health")
+    page = browse(team.lead, "/deactivated/")
     tokyo = {"timezoneId": "Asia/Tokyo"}
     page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", tokyo)
 
