@@ -56,6 +56,10 @@ class Fleet:
         chance = random.Random(self.seed)
         self.jobs = [self._job(number, chance) for number in range(10 * self.node_count)]
 
+    def small_job(self, name: str, status: str) -> FleetJob:
+        """With one pod and no GPU, so that it can be added anywhere."""
+        return FleetJob(NAMESPACES[0], name, status, 0, self.nodes[:1], EPOCH)
+
     def _job(self, number: int, chance: random.Random) -> FleetJob:
         [status] = chance.choices(list(SHARES), list(SHARES.values()))
         gpus = chance.choice([1, 1, 1, 2])

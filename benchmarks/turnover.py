@@ -51,6 +51,11 @@ class Turnover:
                 self._going.release()
         work.result()
 
+    def add(self, job: FleetJob, annotations: dict[str, str] | None = None) -> None:
+        load_job(self._kube, job, annotations)
+        report_status(self._kube, job)
+        self._fleet.jobs.append(job)
+
     def _turn_until(self, enough: threading.Event) -> None:
         due = monotonic()
         while not enough.wait((due := due + SECONDS_BETWEEN) - monotonic()):
@@ -58,9 +63,7 @@ class Turnover:
             name = f"{job.name.rpartition('-')[0]}-{len(self._fleet.jobs)}"
             successor = replace(job, name=name, started=datetime.now(UTC) - timedelta(hours=1))
             self._end(job)
-            load_job(self._kube, successor)
-            report_status(self._kube, successor)
-            self._fleet.jobs.append(successor)
+            self.add(successor)
             self.passing.append(successor)
             self.ended += 1
 

@@ -18,7 +18,6 @@ from benchmarks.fleet import FleetJob
 from benchmarks.report import Row, ms, p95
 from benchmarks.rows.jobs import get_one
 from benchmarks.turnover import report_status
-from jobs.models import Job
 from launcher import loopback
 from launcher.supervisor import Child, Supervisor
 
@@ -26,8 +25,8 @@ VIEWERS = 1000
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    newest = Job.objects.filter(status="RUNNING").latest("created_at")
-    job = next(job for job in bench.fleet.jobs if job.name == newest.name)
+    job = bench.fleet.small_job("watched", "RUNNING")
+    bench.turnover.add(job)  # the newest, so it is on the first page
 
     allowed = 2 * get_one(bench).median()
     delay = p95(uvloop.run(_delays_after_kubectl(bench, job)))

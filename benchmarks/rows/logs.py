@@ -7,10 +7,8 @@ from websockets.sync.client import connect
 from benchmarks.bench import Bench
 from benchmarks.fleet import FleetJob, pod_name
 from benchmarks.kubelet import USUAL, Script
-from benchmarks.loading import load_job
 from benchmarks.report import Row
 from benchmarks.timing import Peer, in_turns, timed
-from benchmarks.turnover import report_status
 from cluster.models import Pod
 from jobs.logs.turns import OPT_OUT
 from tests.support.waiting import eventually
@@ -43,11 +41,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _talkative_job(bench: Bench) -> FleetJob:
     """Its log is not saved, so that it comes from the node, as kubectl's does."""
-    fleet, kube = bench.fleet, bench.cluster.kube
-    first = fleet.jobs[0]
-    job = FleetJob(first.namespace, "talkative-0", "SUCCEEDED", 1, fleet.nodes[:1], first.started)
+    job = bench.fleet.small_job("talkative", "SUCCEEDED")
     bench.cluster.kubelet.script(pod_name(job, 0), Script(USUAL.start, 1000, LINES))
-    load_job(kube, job, {OPT_OUT: "false"})
-    report_status(kube, job)
-    fleet.jobs.append(job)
+    bench.turnover.add(job, {OPT_OUT: "false"})
     return job
