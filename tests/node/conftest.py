@@ -4,10 +4,16 @@ import pytest
 from django.conf import settings
 
 from cluster.gateway import Kubernetes
-from tests.node import monitoring
+from tests.node import monitoring, software
 from tests.node.real_cluster import real_cluster
 from tests.support.loops import stop_the_loop
 from tests.support.stack import running
+
+
+def pytest_collection_finish(session):
+    """Downloads are not to count towards the first test's time limit."""
+    if session.config.getoption("--tier") == "node":
+        software.install()
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,14 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
+
 from tests.node.software import busybox
 from tests.support.waiting import eventually
 
 CLONE_NEWNET = 0x40000000
 CGROUPS = Path("/sys/fs/cgroup")
+PREFIX = "gpudeck-node-"
 LIMITS = {"memory.limit_in_bytes": 6 * 2**30, "pids.max": 4096}
 
 
@@ -35,10 +38,13 @@ def own_cgroups():
         _, hierarchy, path = line.split(":", 2)
         if hierarchy:
             ours = CGROUPS / hierarchy.removeprefix("name=") / path[1:]
-            groups[hierarchy] = ours / f"gpudeck-node-{os.getpid()}"
+            groups[hierarchy] = ours / f"{PREFIX}{os.getpid()}"
     assert "memory" in groups, "The node tier needs cgroup v1."
     with ExitStack() as cleanup:
         for group in groups.values():
+            for other in group.parent.glob(f"{PREFIX}*"):  # a run that was killed leaves its own
+                if not psutil.pid_exists(int(other.name.removeprefix(PREFIX))):
+                    _remove(other)
             group.mkdir()
             cleanup.callback(_remove, group)
             for name in ("cpuset.cpus", "cpuset.mems"):  # they start out empty

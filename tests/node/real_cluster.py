@@ -46,6 +46,7 @@ KUBELET = {
     "resolvConf": "",
     "containerLogMonitorInterval": "3s",
     "nodeStatusUpdateFrequency": "2s",
+    "syncFrequency": "2s",
     # It is to manage nothing of the machine.
     "cgroupsPerQOS": False,
     "enforceNodeAllocatable": [],
@@ -75,7 +76,6 @@ class ControlPlane(ApiServer):
 @contextmanager
 def real_cluster(folder):
     """Yields its kubeconfig once the node is ready."""
-    software.install()
     isolation.leave_the_network(BRIDGE, f"{NODE_IP}/24")
     with isolation.own_cgroups() as cgroups, Supervisor() as supervisor:
         api = ControlPlane(supervisor, folder / "api")

@@ -180,7 +180,6 @@ def test_a_crashing_container_restarts_once_at_once_and_then_backs_off(start_pod
     ("options", "reason", "event"),
     [
         ({"image": "Bad/Name:x"}, "InvalidImageName", "InspectFailed: Failed to apply default"),
-        ({"image": "missing.example/a:1"}, "ImagePullBackOff", "Failed: Failed to pull image"),
         (
             {"envFrom": [{"secretRef": {"name": "nope"}}]},
             "CreateContainerConfigError",
@@ -207,6 +206,14 @@ def test_a_pod_that_cannot_start_says_why_and_can_be_deleted(start_pod, options,
         pod.log()
     pod.delete()
     eventually(pod.is_gone)
+
+
+def test_images_of_one_registry_fail_to_pull(start_pod):
+    pod = start_pod(image="missing.example/a:1")
+
+    pod.wait_for_reason("ImagePullBackOff")
+
+    eventually(lambda: any("Failed: Failed to pull image" in text for text in pod.events()))
 
 
 def test_a_pod_past_its_deadline_fails(start_pod):
