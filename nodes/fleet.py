@@ -4,14 +4,19 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from django.db.models import Count, F, QuerySet, Sum, Value
 from django.http import Http404
 
+from core.prepared import Prepared
 from nodes.figures import Figures
 from nodes.metrics import store
 from nodes.models import Node
 from nodes.placement import Room, largest_job
 from nodes.state import NodeState
+
+CHECKSUM_BASE = 2**40  # revisions are nanoseconds, whose plain sum would overflow
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Fleet:
     by_name: dict[str, NodeState]  # in order
     revisions: dict[str, int]
     measured_at: float | None
+
+    @cached_property
+    def checksum(self) -> tuple[int, int]:
+        return len(self.revisions), sum(each % CHECKSUM_BASE for each in self.revisions.values())
 
     @cached_property
     def figures(self) -> Figures:
@@ -79,12 +88,20 @@ _latest = Fleet({}, {}, None)
 _loading = threading.Lock()
 
 
+@Prepared
+def _checksum() -> QuerySet[Any, tuple[int, int]]:
+    """A page asks several times, and reading every node's revision takes ten times as long."""
+    as_one = Node.objects.values(group=Value(0))
+    total = Sum(F("revision") % CHECKSUM_BASE, default=0)
+    return as_one.annotate(nodes=Count("*"), total=total).values_list("nodes", "total")
+
+
 def current() -> Fleet:
     global _latest
     with _loading:
-        revisions = dict(Node.objects.values_list("name", "revision"))
-        measured_at = store.taken_at()
-        if (revisions, measured_at) != (_latest.revisions, _latest.measured_at):
+        [checksum], measured_at = _checksum(), store.taken_at()
+        if (checksum, measured_at) != (_latest.checksum, _latest.measured_at):
+            revisions = dict(Node.objects.values_list("name", "revision"))
             _latest = _reload(_latest, revisions, measured_at)
         return _latest
 
