@@ -45,7 +45,8 @@ def glance(
         return replace(failure.describe(job, suspects[0]), basis=basis)
     active = [pod for pod in pods if pod.is_active]
     if hindrance := waiting.hindrance_of(active, warnings):
-        return hindrance
+        is_queued = report.queue and hindrance.cause == "gated"  # as Kueue queues a service's pods
+        return _by_kueue(report.queue, None) if is_queued else hindrance
     if job.status == Status.PENDING and not report.reason:
         return waiting.of_missing_pods(job, active, warnings.get(str(job.pk)))
     return Diagnosis("operator" if report.reason else "", report.reason)

@@ -57,6 +57,7 @@ def ends_with_its_master(job, master):
     code = master.wait(2 * PATIENCE)
     with socket.create_connection((job["instances"][0]["ip"], MASTER_PORT)) as stand_in:
         stand_in.sendall(str(code).encode())
+        stand_in.recv(1)  # the sandbox relays only connections that are still open
 
 
 def test_a_job_succeeds(team, start):

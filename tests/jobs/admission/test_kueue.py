@@ -1,7 +1,14 @@
 """Kueue's own CRD, with no controller: the test plays its part."""
 
+from django.utils import timezone
+
+from cluster.models import Pod
+from cluster.pod_facts import PodFacts
+from jobs.diagnosis.glance import glance
 from jobs.kinds.base import QUEUE_LABEL
 from jobs.kinds.batch import JOBS
+from jobs.models import Job
+from jobs.status import Report, Status
 from teams.quotas.actions import WORKLOADS
 from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.objects import reference_to
@@ -63,3 +70,10 @@ def test_jobs_that_wait_when_a_team_changes_queues_neither_jump_nor_get_lost(tea
         eventually(lambda: "has 1 of 4 free" in team.member.job(newer)["reason"])
         stop(team.member, waiting)
         team.member.wait_for(newer, status="PENDING")
+
+
+def test_a_service_whose_pods_kueue_gates_is_said_to_wait_in_its_queue():
+    job = Job(type="custom-serving", status=Status.PENDING, report=Report(queue="main"))
+    gated = Pod(phase="Pending", facts=PodFacts(timezone.now(), "SchedulingGated", []))
+
+    assert glance(job, [gated], {}).summary == "Waiting for Kueue's verdict in the queue main."
