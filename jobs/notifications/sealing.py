@@ -14,9 +14,9 @@ class SealedField(models.TextField):
     def get_prep_value(self, value: Any) -> str:
         return _fernet().encrypt(value.encode()).decode()
 
-    def from_db_value(self, value: str, *_: object) -> str:
+    def from_db_value(self, value: str | None, *_: object) -> str | None:
         try:
-            return _fernet().decrypt(value).decode()
+            return value and _fernet().decrypt(value).decode()  # an outer join gives None
         except InvalidToken:
             return ""
 
