@@ -3,8 +3,10 @@ from contextlib import closing, contextmanager
 
 import httpx
 
+from tests.faults.patience import PATIENCE
 from tests.support.html import text_of
 from tests.support.stack import running
+from tests.support.waiting import eventually
 
 SPEC = {"type": "pytorchjob", "namespace": "default", "image": "python:3", "command": "true"}
 
@@ -24,8 +26,14 @@ class Deck:
         return " ".join(text_of(self.client.get("/jobs/"), "#notices").split())
 
     def age_submissions(self):
+        self._sql("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent_at IS NOT NULL")
+
+    def wait_for_celery(self):
+        eventually(lambda: self._sql("SELECT 1 FROM cluster_source WHERE name = 'celery'"), PATIENCE)
+
+    def _sql(self, statement):
         with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:
-            db.execute("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent_at IS NOT NULL")
+            return db.execute(statement).fetchall()
 
 
 @contextmanager

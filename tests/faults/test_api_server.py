@@ -25,6 +25,7 @@ class TestWithoutReconciling:
     @classmethod
     def deck(cls, cluster, tmp_path_factory):
         with attached(cluster, tmp_path_factory.mktemp("deck")) as deck:
+            deck.wait_for_celery()
             yield deck
 
     def test_an_expired_watch_lists_again_and_finds_what_it_missed(self, cluster, deck):
@@ -183,6 +184,7 @@ class TestReadOnlyAndReconciling:
         cluster.proxy.requests.clear()
         folder = tmp_path_factory.mktemp("deck")
         with attached(cluster, folder, "--read-only", GPUDECK_RECONCILE_SECONDS="1") as deck:
+            deck.wait_for_celery()
             yield deck
 
     def test_a_lost_event_is_repaired(self, cluster, deck):

@@ -116,10 +116,10 @@ def test_a_large_body_is_told_its_limit(deck):
     [
         (LAUGHS, "over 50,000 values"),
         ("[" + "1," * 400_000 + "1]", "over 50,000 values"),
-        ("[" * 900_000, "deeper than 40 levels"),
+        ("- " * 400_000, "deeper than 40 levels"),
         ("---\na: b\n" * 100_000, "over 100 documents"),
         ("a: " + "b" * 2_000_000, "1,000,000"),
-        (WIDE_JOB, "8,192"),
+        (WIDE_JOB, "2,048"),
         ("arena submit pytorch " + "a " * 90_000, "2,000"),
         ("arena submit pytorch " + "'" * 900_000, "200,000"),
     ],
