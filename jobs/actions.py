@@ -54,7 +54,7 @@ def controlling(job: Job, user: User, action: str) -> Iterator[list[str]]:
         try:
             yield details
         except ClusterError as error:  # a team admin may change a job without seeing its secrets
-            error.args = (without_secrets(str(error), job),)
+            error.args = (without_secrets(str(error), job.pk),)
             raise
 
 

@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -12,7 +13,7 @@ from cluster.models import Owner
 from cluster.objects import Metadata, Shape
 from cluster.resources import Resource
 from core.db import upsert
-from jobs import kinds, owners, progress
+from jobs import kinds, owners, progress, secrecy
 from jobs.kinds.base import Family, Kind
 from jobs.launch import JOB_ID_LABEL
 from jobs.lifecycle import orders
@@ -93,6 +94,8 @@ class JobMirror(OwnerMirror[Found]):
     def parse(self, json: msgspec.Raw, resource: Resource) -> Found:
         body = resource.manifest(**msgspec.json.decode(json))
         body["metadata"].pop("managedFields", None)
+        with suppress(AttributeError, TypeError):  # the status may have any shape
+            secrecy.mask_conditions(body)
         try:
             report = self.kind.report(body)
         except (AttributeError, LookupError, TypeError, ValueError) as error:

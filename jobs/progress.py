@@ -16,6 +16,7 @@ from cluster.models import Pod
 from cluster.signals import events_changed, pods_changed
 from core import live
 from core.db import upsert
+from jobs import secrecy
 from jobs.admission.models import Workload
 from jobs.diagnosis import glance
 from jobs.models import Job, Transition
@@ -139,6 +140,7 @@ def _follow_claims(node_names: set[str], **_: Any) -> None:
 
 @receiver(events_changed)
 def _follow_events(job_ids: set[UUID], **_: Any) -> None:
+    secrecy.mask_events(job_ids)
     # Only a job with waiting pods takes its reason from events; the others just list them.
     starting = Pod.objects.active().filter(job_id__in=job_ids, phase="Pending").values("job_id")
     waiting = Job.objects.filter(Q(status=Status.PENDING) | Q(pk__in=starting), pk__in=job_ids)

@@ -2,22 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
 from cluster.errors import ClusterError
-from jobs.models import Definition, Job
+from cluster.models import Event, Owner
+from cluster.resources import JsonObject
+from jobs.models import Definition
 from jobs.policy.masking import MASK, masked
 
 SHORTEST_SECRET = 4
+MAY_QUOTE = re.compile(r"denied (the )?request|Invalid value")
 CUT = re.compile(r"…|\.\.\.")
 
 
-def without_secrets(text: str, job: Job) -> str:
-    definition = Definition.objects.filter(job_id=job.pk).first() if text else None
+def without_secrets(text: str, job_id: UUID | None) -> str:
+    definition = Definition.objects.filter(job_id=job_id).first() if text else None
     if definition is None:
         return masked(text)
     latest = msgspec.json.decode(definition.latest or "0")
@@ -32,6 +36,22 @@ def discreet(documents: Any) -> Iterator[None]:
     except ClusterError as error:
         error.args = (blanked_out(str(error), documents),)
         raise
+
+
+def mask_events(job_ids: Collection[UUID]) -> None:
+    """A controller that is refused a pod passes the answer on in an event."""
+    jobs = dict(Owner.objects.filter(job_id__in=job_ids).values_list("uid", "job_id"))
+    for event in Event.objects.filter(subject_uid__in=jobs, is_warning=True):
+        if MAY_QUOTE.search(event.message):
+            event.message = without_secrets(event.message, jobs[event.subject_uid])
+            event.save(update_fields=["message"])
+
+
+def mask_conditions(body: JsonObject) -> None:
+    """Or in its object's status."""
+    for condition in body.get("status", {}).get("conditions") or []:
+        if MAY_QUOTE.search(message := condition.get("message") or ""):
+            condition["message"] = blanked_out(message, body)
 
 
 def blanked_out(text: str, documents: Any) -> str:

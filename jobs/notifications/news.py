@@ -104,7 +104,7 @@ def _text_of(news: News) -> str:
         gpus = job.requested_gpus
         return f"It has {gpus:,} GPU{'s' * (gpus != 1)}." if gpus else ""
     # A verdict quotes the log, where a job may have printed its variables.
-    return scrubbed({"reason": without_secrets(job.reason, job)})["reason"]
+    return scrubbed({"reason": without_secrets(job.reason, job.pk)})["reason"]
 
 
 def _spread(news: News) -> None:

@@ -29,7 +29,9 @@ class Deck:
         self._sql("UPDATE jobs_job SET intent_at = '2020-01-01' WHERE intent_at IS NOT NULL")
 
     def wait_for_celery(self):
-        eventually(lambda: self._sql("SELECT 1 FROM cluster_source WHERE name = 'celery'"), PATIENCE)
+        eventually(
+            lambda: self._sql("SELECT 1 FROM cluster_source WHERE name = 'celery'"), PATIENCE
+        )
 
     def _sql(self, statement):
         with closing(sqlite3.connect(self.stack.data_dir / "gpudeck.sqlite3", 20)) as db, db:

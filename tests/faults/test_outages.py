@@ -22,7 +22,8 @@ pytestmark = [pytest.mark.tier("faults"), pytest.mark.timeout(400)]
 RECOVERY_SECONDS = int(os.getenv("RECOVERY_SECONDS", "30"))
 EXPIRED = json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).encode()
 COUNTING = 'n=0; while n=$((n+1)); do echo "line $n."; sleep 0.5; done'
-IMPATIENT = "UPDATE cluster_source SET stale_after = '3s' WHERE name = %s"
+IMPATIENT = "UPDATE cluster_source SET stale_after = '5s' WHERE name = %s"
+SOURCES = {"prometheus": "prometheus", "redis": "celery", "worker": "celery"}
 
 CLUSTER_IS_STALE = "out of date: last confirmed .* Running jobs do not depend"
 WARNINGS = {
@@ -128,8 +129,10 @@ class Trial:
         calmly(all_is_well, RECOVERY_SECONDS)
         assert self.page.evaluate("window.wasNotReloaded")
 
-    def wait_for_warning(self, pattern):
+    def wait_for_warning(self, pattern, hasten=None):
         def is_shown():
+            if hasten:  # spares half a minute
+                self.site.sql(IMPATIENT, hasten)
             assert re.search(pattern, warnings_on(self.page))
             return True
 
@@ -153,14 +156,12 @@ def test_a_part_fails(site, trial, part, how):
     with trial.through(getattr(site, how)(part), striking):
         if part != "api-server":
             trial.work.use_kubectl()
-        if part in ("prometheus", "redis", "worker"):  # spares half a minute; a report undoes it
-            site.sql(IMPATIENT, "prometheus" if part == "prometheus" else "celery")
-        trial.wait_for_warning(WARNINGS[part])
+        trial.wait_for_warning(WARNINGS[part], hasten=SOURCES.get(part))
         if part not in ("postgres", "web"):
             assert site.client.get("/jobs/").status_code == 200
         if part in ("prometheus", "redis", "watcher", "worker"):
             assert trial.work.submit()
-        if part in ("prometheus", "redis", "worker"):
+        if part in SOURCES:
             calmly(
                 lambda: site.read("jobs/", name="outside", namespace=trial.work.namespace)[
                     "results"

@@ -49,7 +49,7 @@ def make_things(deck):
     create("teams", name=name, members=[{"username": name, "role": "member"}])
     job = eventually(lambda: create("jobs", **spec))
     service = create(
-        "jobs", **{**spec, "type": "custom-serving", "name": "service", "restfulPort": 80}
+        "jobs", **{**spec, "type": "custom-serving", "name": "service", "restApiPort": 80}
     )
     return {
         "namespace": name,

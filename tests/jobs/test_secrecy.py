@@ -3,9 +3,10 @@
 import pytest
 
 from cluster.errors import ClusterError
-from cluster.resources import Resource
+from cluster.resources import PODS, Resource
 from jobs.kinds.batch import JOBS
 from jobs.policy.masking import MASK
+from tests.support.gpus import pod
 from tests.support.objects import batch_job
 from tests.support.quotas import NOWHERE, set_quota
 from tests.support.waiting import eventually
@@ -17,37 +18,40 @@ BINDINGS = Resource(
 )
 SECRET = "correct-horse-battery"
 SPEC = {"type": "job", "image": "python:3", "command": "sleep 600", "envs": {"HF_TOKEN": SECRET}}
-QUOTING = (
-    "'no good: ' + object.spec.template.spec.containers[0].env"
-    ".filter(e, e.name == 'HF_TOKEN')[0].value"
-)
+QUOTING = "'no good: ' + object.%s.containers[0].env.filter(e, e.name == 'HF_TOKEN')[0].value"
 
 
 @pytest.fixture
 def start_objecting(kube, team):
-    """From its call on, the API server refuses to make or change the team's Jobs."""
+    """From its call on, the API server refuses to make or change the team's Jobs, or its pods."""
     name = team.namespace
-    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"]}
-    policy = {
-        "matchConstraints": {
-            "resourceRules": [{**rule, "operations": ["CREATE", "UPDATE"]}],
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
-        },
-        "validations": [{"expression": "false", "messageExpression": QUOTING}],
-    }
 
-    def is_refused():
+    def is_refused(resource):
+        probe = batch_job(name, "a") if resource is JOBS else pod("a", {}, namespace=name)
         try:
-            kube.json("POST", JOBS.path(name), query={"dryRun": "All"}, body=batch_job(name, "a"))
+            kube.json("POST", resource.path(name), query={"dryRun": "All"}, body=probe)
         except ClusterError as error:
             return "ValidatingAdmissionPolicy" in str(error)
         return False
 
-    def start():
+    def start(resource=JOBS):
+        rule = {
+            "apiGroups": [resource.group],
+            "apiVersions": ["v1"],
+            "resources": [resource.plural],
+        }
+        message = QUOTING % ("spec.template.spec" if resource is JOBS else "spec")
+        policy = {
+            "matchConstraints": {
+                "resourceRules": [{**rule, "operations": ["CREATE", "UPDATE"]}],
+                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+            },
+            "validations": [{"expression": "false", "messageExpression": message}],
+        }
         kube.create(POLICIES, POLICIES.manifest({"name": name}, spec=policy))
         binding = {"policyName": name, "validationActions": ["Deny"]}
         kube.create(BINDINGS, BINDINGS.manifest({"name": name}, spec=binding))
-        eventually(is_refused)
+        eventually(lambda: is_refused(resource))
 
     return start
 
@@ -83,3 +87,14 @@ def test_the_answer_to_a_team_admin_who_changes_the_job(team, start_objecting):
     answer = team.lead.api.post(f"jobs/{job['id']}/suspend/").json()["detail"]
 
     assert answer.endswith(f"no good: {MASK}")
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": "custom-serving", "restApiPort": 8000}], ids=str)
+def test_what_a_controller_says_when_it_is_refused_a_pod(team, start_objecting, kind):
+    start_objecting(PODS)
+
+    job = team.submit(**SPEC | kind)
+
+    eventually(lambda: "no good" in str(team.viewer.job(job)["events"]))
+    eventually(lambda: "no good" in team.viewer.job(job)["reason"])
+    assert SECRET not in str(team.viewer.job(job))
