@@ -20,7 +20,7 @@ MAY_QUOTE = re.compile(r"denied (the )?request|Invalid value")
 CUT = re.compile(r"…|\.\.\.")
 
 
-def without_secrets(text: str, job_id: UUID | None) -> str:
+def without_secrets(text: str, job_id: UUID) -> str:
     definition = Definition.objects.filter(job_id=job_id).first() if text else None
     if definition is None:
         return masked(text)
@@ -40,7 +40,8 @@ def discreet(documents: Any) -> Iterator[None]:
 
 def mask_events(job_ids: Collection[UUID]) -> None:
     """A controller that is refused a pod passes the answer on in an event."""
-    jobs = dict(Owner.objects.filter(job_id__in=job_ids).values_list("uid", "job_id"))
+    owners = Owner.objects.filter(job_id__in=job_ids).values_list("uid", "job_id")
+    jobs = {uid: job_id for uid, job_id in owners if job_id}
     for event in Event.objects.filter(subject_uid__in=jobs, is_warning=True):
         if MAY_QUOTE.search(event.message):
             event.message = without_secrets(event.message, jobs[event.subject_uid])

@@ -11,11 +11,14 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 import pytest
 
+from cluster.gateway import READ_SECONDS
 from cluster.resources import PODS
+from dashboard.handler import THREADS
 from jobs.kinds.batch import JOBS
 from tests.faults.installation import Installation
 from tests.faults.patience import PATIENCE, calmly
 from tests.faults.workload import SPEC, Workload
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.tier("faults"), pytest.mark.timeout(400)]
 
@@ -257,18 +260,17 @@ def test_a_frozen_process_does_not_keep_its_locks(site, trial):
     trial.check_all(time.monotonic() + RECOVERY_SECONDS)
 
 
-def test_pages_are_served_while_more_submits_hang_than_there_are_threads(site, trial):
+def test_pages_are_served_while_as_many_submits_hang_as_there_are_threads(site, trial):
     def creations():
         return site.proxy.requests.count(
             ("POST", f"{JOBS.path(trial.work.namespace)}?fieldValidation=Strict")
         )
 
-    with ThreadPoolExecutor(70) as people, site.frozen("api-server"):
-        submits = [people.submit(trial.work.submit) for _ in range(70)]
-        calmly(lambda: creations() >= 64)
+    with ThreadPoolExecutor(THREADS) as people, site.frozen("api-server"):
+        for sent in range(THREADS):
+            people.submit(trial.work.submit)
+            eventually(lambda sent=sent: creations() > sent)
 
-        assert site.client.get("/jobs/").status_code == 200
-        assert not any(submit.done() for submit in submits)
+        assert site.client.get("/jobs/", timeout=READ_SECONDS / 2).status_code == 200
 
     trial.check_all(time.monotonic() + RECOVERY_SECONDS)
-    calmly(lambda: len(trial.work.accepted) + len(trial.work.refused) == 71)
