@@ -20,6 +20,7 @@ END
 torchrun /tmp/train.py"""
 
 
+@pytest.mark.timeout(400)  # with the start of the node and the stack
 def test_two_pods_all_reduce_with_torchrun_and_no_operator(team, kube):
     job = team.submit(
         type="pytorchjob", image="pytorch:2", workers=2, gpuCount=1, command=ALL_REDUCE

@@ -33,6 +33,6 @@ def shows_the_curve(job_page):
     runs = "fetch('/data/runs').then(reply => reply.json()).then(runs => runs.length, () => 0)"
     expect(board).to_have_title("TensorBoard", timeout=90_000)
     eventually(lambda: board.evaluate(runs))
-    board.reload()
-    expect(board.locator("scalar-card")).to_contain_text("training_loss")
+    board.reload(timeout=90_000)
+    expect(board.locator("scalar-card")).to_contain_text("training_loss", timeout=90_000)
     expect(board.locator("scalar-card")).to_contain_text("0.0204")
