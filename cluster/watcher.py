@@ -26,6 +26,7 @@ from cluster.writer import BATCH_SIZE, Writer
 from core.errors import DATABASE_AWAY
 
 CHECK_SECONDS = 0.5
+DEADLOCK = "40P01"  # PostgreSQL's code
 GATHERING_SECONDS = 0.05
 BURST_BATCHES = 10
 FAILURES_TO_WAIT_OUT = 4  # of a first listing, before later stages go ahead without it
@@ -148,7 +149,8 @@ class Watcher:
                 return step()
             except (*DATABASE_AWAY, Unreachable) as error:
                 logger.warning("Will try again: %s", error)
-                if not isinstance(error, Unreachable):
+                is_deadlock = getattr(error.__cause__, "sqlstate", None) == DEADLOCK
+                if not (is_deadlock or isinstance(error, Unreachable)):
                     connection.close()  # the lead goes with it
                 self.stopped.wait(2)
         return None

@@ -1,3 +1,4 @@
+import json
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
@@ -36,3 +37,13 @@ class StructField(models.Field, Generic[S]):
 
     def value_to_string(self, obj: models.Model) -> str:
         return self.get_prep_value(self.value_from_object(obj)) or "null"
+
+
+class DocumentField(models.JSONField):
+    """JSON that people wrote or will read. PostgreSQL's own type would reorder its keys."""
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
+        return json.dumps(value)

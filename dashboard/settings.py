@@ -171,6 +171,9 @@ else:
     DATABASES["default"]["ENGINE"] = "core.postgresql"
 
 REDIS_URL = env.str("REDIS_URL", "redis://localhost:6379")
+if REDIS_URL.startswith("rediss://") and "ssl_cert_reqs=" not in REDIS_URL:
+    # Celery would otherwise accept any certificate.
+    REDIS_URL += ("&" if "?" in REDIS_URL else "?") + "ssl_cert_reqs=required"
 CACHES = {
     "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
 }

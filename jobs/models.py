@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from cluster.models import Pod, PodQuerySet
-from core.fields import StructField
+from core.fields import DocumentField, StructField
 from jobs import kinds
 from jobs.diagnosis.answer import Diagnosis
 from jobs.kinds.base import Kind
@@ -165,8 +165,8 @@ class Job(models.Model):
 
 class Definition(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True)
-    spec = models.JSONField(null=True, help_text="As submitted; null if it was made elsewhere.")
-    manifests = models.JSONField(default=list, help_text="[resource, body] for what we create.")
+    spec = DocumentField(null=True, help_text="As submitted; null if it was made elsewhere.")
+    manifests = DocumentField(default=list, help_text="[resource, body] for what we create.")
     warnings = models.JSONField(default=dict, help_text="By field, options that may do nothing.")
     latest = models.TextField(help_text="The object's JSON as last seen in the cluster.")
 

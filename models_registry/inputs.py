@@ -48,6 +48,7 @@ def _stage(name: Any) -> Any:
 
 Text = Annotated[str, Field(max_length=100_000), AfterValidator(_storable)]
 Line = Annotated[str, Field(max_length=5000), AfterValidator(_storable)]
+RunId = Annotated[Line, Field(max_length=500)]  # PostgreSQL can index no more
 Name = Annotated[str, Field(max_length=256), AfterValidator(_name)]
 Number = Annotated[int, Field(ge=0, le=HIGHEST_NUMBER)]
 TagKey = Annotated[str, AfterValidator(_tag_key)]
@@ -70,7 +71,7 @@ class NewModel(Input):
 class NewVersion(Input):
     source: Annotated[Line, Field(min_length=1)]
     description: Text = ""
-    run_id: Line = ""
+    run_id: RunId = ""
     run_link: Line = ""
     tags: Tags = {}
 

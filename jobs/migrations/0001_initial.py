@@ -265,13 +265,13 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "spec",
-                    models.JSONField(
+                    core.fields.DocumentField(
                         help_text="As submitted; null if it was made elsewhere.", null=True
                     ),
                 ),
                 (
                     "manifests",
-                    models.JSONField(
+                    core.fields.DocumentField(
                         default=list, help_text="[resource, body] for what we create."
                     ),
                 ),
@@ -610,7 +610,7 @@ class Migration(migrations.Migration):
                 ("namespace", models.TextField()),
                 ("name", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("spec", models.JSONField(help_text="What each run submits.")),
+                ("spec", core.fields.DocumentField(help_text="What each run submits.")),
                 ("terms", models.JSONField(help_text="Its `Timing`.")),
                 ("next_run_at", models.DateTimeField(db_index=True, null=True)),
                 (
@@ -719,7 +719,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.TextField()),
-                ("spec", models.JSONField(help_text="With no name, no namespace and no secrets.")),
+                (
+                    "spec",
+                    core.fields.DocumentField(
+                        help_text="With no name, no namespace and no secrets."
+                    ),
+                ),
                 ("saved_at", models.DateTimeField(auto_now=True)),
                 (
                     "saved_by",

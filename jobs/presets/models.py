@@ -3,6 +3,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+from core.fields import DocumentField
 from jobs.policy.masking import has_mask
 from teams.models import Team, User
 
@@ -10,7 +11,7 @@ from teams.models import Team, User
 class Template(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     name = models.TextField()
-    spec = models.JSONField(help_text="With no name, no namespace and no secrets.")
+    spec = DocumentField(help_text="With no name, no namespace and no secrets.")
     saved_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     saved_at = models.DateTimeField(auto_now=True)
 

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core import live
+from core.fields import DocumentField
 from jobs.models import Job
 from jobs.schedules.timing import Timing
 from teams.access import topics_for
@@ -19,7 +20,7 @@ class Schedule(models.Model):
     name = models.TextField()
     owner = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
-    spec = models.JSONField(help_text="What each run submits.")
+    spec = DocumentField(help_text="What each run submits.")
     terms = models.JSONField(help_text="Its `Timing`.")
     next_run_at = models.DateTimeField(null=True, db_index=True)
     last_number = models.IntegerField(default=0, help_text="In the name of its latest job.")

@@ -56,7 +56,7 @@ class Creation(OfModel):
 
 class VersionCreation(Creation):
     source: inputs.Line
-    run_id: inputs.Line = ""
+    run_id: inputs.RunId = ""
     run_link: inputs.Line = ""
 
 

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from cluster.resources import PODS
+from jobs.models import Definition
 from launcher import loopback
 from launcher.supervisor import Supervisor
 from sandbox.prometheus import Prometheus
@@ -70,7 +71,9 @@ def test_each_web_process_reports_the_whole_deployment(stack, team):
     eventually(check, 60)
 
 
-def test_metrics_need_their_token_and_prometheus_can_read_them(stack, tmp_path):
+def test_metrics_need_their_token_or_an_admin_and_prometheus_can_read_them(stack, team, tmp_path):
+    assert team.lead.web.get("/metrics").status_code == 403
+    assert team.admin.web.get("/metrics").status_code == 200
     port = stack.ports[stack.webs[0]]
     assert scrape(port, "guess").status_code == 401
 
@@ -98,6 +101,14 @@ def test_a_nul_from_the_cluster_keeps_nothing_out_of_the_mirror(kube, team):
     kube.json("POST", f"/api/v1/namespaces/{team.namespace}/events", body=event)
 
     eventually(lambda: "before\ufffdafter" in team.member.web.get(f"/jobs/{job['id']}/").text)
+
+
+def test_a_jobs_variables_keep_their_order(team):
+    envs = {"ZEBRA_FIRST": "1", "A": "2"}
+
+    job = team.submit(envs=envs)
+
+    assert list(Definition.objects.get(pk=job["id"]).spec["envs"]) == list(envs)
 
 
 def test_every_reused_test_still_exists():
