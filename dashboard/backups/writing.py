@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import msgspec
+from django.contrib.sessions.models import Session
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
@@ -60,8 +61,10 @@ def _spool_tables(folder: Path) -> layout.Manifest:
     manifest = layout.Manifest(version("gpudeck"), layout.key_mark(), {}, {})
     for table, model in layout.tables().items():
         manifest.columns[table], manifest.rows[table] = list(layout.fields_of(model)), 0
+        # A session's key is its cookie, and would sign in whoever reads the backup.
+        rows = Session.objects.none() if model is Session else layout.stored_rows(model)
         with (folder / table).open("wb") as spool:
-            for row in layout.stored_rows(model).iterator(layout.BATCH_SIZE):
+            for row in rows.iterator(layout.BATCH_SIZE):
                 spool.write(layout.encode(row))
                 manifest.rows[table] += 1
     return manifest

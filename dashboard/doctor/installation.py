@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 import requests
 from django.conf import settings
@@ -14,6 +15,8 @@ from dashboard.doctor.findings import Finding, Grade
 from dashboard.monitoring.health import is_migrated
 from dashboard.monitoring.metrics import ROLES
 from teams.models import User
+
+SHORTEST_KEY = 32
 
 
 def database() -> Iterator[Finding]:
@@ -28,7 +31,12 @@ def database() -> Iterator[Finding]:
 def redis() -> Iterator[Finding]:
     with pulse.connect() as store:
         store.ping()
-    yield Finding(Grade.OK, "It answers.")
+    address = urlsplit(settings.REDIS_URL)
+    if address.password or address.scheme == "unix" or "ssl_certfile=" in address.query:
+        yield Finding(Grade.OK, "It answers.")
+    else:
+        text = "It has no password, so any pod that reaches it can run code as GPUDeck."
+        yield Finding(Grade.FAIL, text, "Set requirepass, and put the password in REDIS_URL.")
 
 
 def processes() -> Iterator[Finding]:
@@ -50,6 +58,9 @@ def storage() -> Iterator[Finding]:
 
 
 def sign_in() -> Iterator[Finding]:
+    if len(settings.SECRET_KEY) < SHORTEST_KEY:
+        fix = "Set GPUDECK_SECRET_KEY to what `openssl rand -hex 32` prints."
+        yield Finding(Grade.FAIL, f"The secret key has under {SHORTEST_KEY} characters.", fix)
     if not User.objects.filter(is_superuser=True, is_active=True).exists():
         yield Finding(Grade.NOTE, "There is no site admin yet.", "Run `gpudeck admin_link`.")
     if settings.PUBLIC_URL.startswith("http://"):

@@ -52,6 +52,9 @@ ingress:
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-body-size: 8m
 
+# NetworkPolicy peers that alone may reach the web pods: the ingress controller and Prometheus.
+webClients: []
+
 # Of the watchers and of the beats, one leads and the rest stand by.
 web:
   replicas: 2

@@ -35,6 +35,7 @@ def test_a_backup_goes_through_sqlite_and_back_with_every_row_and_log(stack, tea
     team.member.api.delete(f"jobs/{job['id']}/").raise_for_status()
     part = eventually(LogPart.objects.filter(job=job["id"]).exclude(file="").first)
     team.row.destinations.create(name="chat", url="json://localhost/hidden", events=[])
+    cookie = team.member.session_key.encode()
     direct, detoured = (stack.database.create_database(unique()) for _ in range(2))
     file = tmp_path / "backup.tar.gz"
 
@@ -50,6 +51,7 @@ def test_a_backup_goes_through_sqlite_and_back_with_every_row_and_log(stack, tea
         assert rows_in(stack, detoured, table) == rows_in(stack, stack.database.url, table) != []
     assert (tmp_path / "b/files" / part.file.name).read_bytes() == part.file.read()
     assert b"localhost/hidden" not in gzip.decompress(backup)
+    assert cookie not in gzip.decompress(backup)
     assert b"another secret key" in said
     assert file.stat().st_mode & 0o777 == 0o600
     # New rows get new ids.

@@ -96,8 +96,9 @@ def test_the_doctor_names_each_gap_and_its_fix(shells, stack, kube):
     binding = kube.get(ROLE_BINDINGS, "speech", "namespaces:gpudeck:run-jobs")
     kube.json("DELETE", ROLE_BINDINGS.path("speech", binding["metadata"]["name"]))
     elsewhere = f"GPUDECK_PROMETHEUS_URL={stack.sandbox.prometheus.url}"  # it has no such cluster
+    mistakes = [elsewhere, "GPUDECK_SECRET_KEY=short"]
     try:
-        result = shells["namespaces"].exec("env", elsewhere, "gpudeck", "doctor")
+        result = shells["namespaces"].exec("env", *mistakes, "gpudeck", "doctor")
     finally:
         del binding["metadata"]["resourceVersion"]
         kube.create(ROLE_BINDINGS, binding)
@@ -106,6 +107,7 @@ def test_the_doctor_names_each_gap_and_its_fix(shells, stack, kube):
     assert "FAIL  Permissions: To run-jobs in speech, it may not create" in result.stdout
     assert "Grant the rules that `gpudeck permissions` lists under run-jobs." in result.stdout
     assert "ok    Permissions: run-jobs in vision." in result.stdout
+    assert "FAIL  Sign-in: The secret key has under 32 characters." in result.stdout
     assert "Only series with {'cluster': 'east'} count." in result.stdout
 
 

@@ -40,6 +40,6 @@ class Command(BaseCommand):
         self.stdout.write(f"Restored {sum(manifest.rows.values()):,} rows, and checked each.")
         if manifest.key_mark != layout.key_mark():
             self.stdout.write(
-                "The backup was made with another secret key. Sessions, invitations and chat "
+                "The backup was made with another secret key. Invitations and chat "
                 "destinations work only with that one: set GPUDECK_SECRET_KEY to it."
             )
