@@ -36,7 +36,7 @@ CHECKS = [
     ),
     Check("Permissions", access.permissions, needs=("Cluster", "Database")),
     Check("Mirror", access.mirror, needs=("Database",)),
-    Check("Operators", access.operators, needs=("Database",)),
+    Check("Operators", access.operators, needs=("Database", "Mirror")),
     Check(
         "GPU metrics",
         gpu_metrics.check,

@@ -10,7 +10,7 @@ from tests.support.people import unique
 from tests.support.stack import MANAGE
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.tier("deployment")
+pytestmark = [pytest.mark.tier("deployment"), pytest.mark.timeout(600)]
 
 
 def gpudeck(folder, *arguments, database_url="", **options):
@@ -63,6 +63,11 @@ def test_a_backup_goes_through_sqlite_and_back_with_every_row_and_log(stack, tea
         result = gpudeck(tmp_path / "b", "restore", "-", *options, database_url=detoured, input=cut)
         assert words in result.stderr
     assert rows_in(stack, detoured, "teams_token") == before
+
+    anew = ["restore", file, "--replace", "--other-cluster"]
+    succeeds(gpudeck(tmp_path / "b", *anew, database_url=detoured))
+    assert rows_in(stack, detoured, "teams_token") == rows_in(stack, direct, "teams_token")
+    assert rows_in(stack, detoured, "cluster_identity") == []
 
 
 def test_a_running_deployment_is_not_restored_over(stack):
