@@ -61,8 +61,9 @@ def _spool_tables(folder: Path) -> layout.Manifest:
     manifest = layout.Manifest(version("gpudeck"), layout.key_mark(), {}, {})
     for table, model in layout.tables().items():
         manifest.columns[table], manifest.rows[table] = list(layout.fields_of(model)), 0
-        # A session's key is its cookie, and would sign in whoever reads the backup.
-        rows = Session.objects.none() if model is Session else layout.stored_rows(model)
+        rows = layout.stored_rows(model)
+        if model is Session:  # its key is its cookie, and would sign in whoever reads the backup
+            rows = rows.none()
         with (folder / table).open("wb") as spool:
             for row in rows.iterator(layout.BATCH_SIZE):
                 spool.write(layout.encode(row))
