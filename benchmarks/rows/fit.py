@@ -1,6 +1,8 @@
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 
@@ -19,7 +21,8 @@ AT_A_TIME = 50
 
 def measure(bench: Bench) -> Iterator[Row]:
     """In a sandbox of its own, since the reference fleet has no scheduler."""
-    with tempfile.TemporaryDirectory() as folder, running(Path(folder), DATABASE_URL="") as stack:
+    own_database = patch.dict(os.environ, DATABASE_URL="")
+    with own_database, tempfile.TemporaryDirectory() as folder, running(Path(folder)) as stack:
         kube = Kubernetes.from_kubeconfig(stack.kubeconfig)
         kube.create(CRDS, minimal_crd(PYTORCH_JOBS))
         token = {"Authorization": f"Bearer {stack.run('token', 'admin').stdout.strip()}"}
