@@ -41,7 +41,10 @@ def key_mark() -> str:
 
 
 def stored_rows(model: type[Model]) -> QuerySet[Any]:
-    columns = (ExpressionWrapper(F(name), field) for name, field in fields_of(model).items())
+    columns = (
+        ExpressionWrapper(F(name), field) if isinstance(field, TextField) else F(name)
+        for name, field in fields_of(model).items()
+    )
     return model._base_manager.order_by().values_list(*columns)
 
 
