@@ -5,6 +5,7 @@ import subprocess
 from contextlib import contextmanager
 
 import environ
+import psutil
 import yaml
 from django.conf import settings
 from django.db import connections
@@ -50,6 +51,7 @@ http {
 class Installation(Stack):
     def __init__(self, data_dir, supervisor, database):
         self.data_dir, self.supervisor, self.database = data_dir, supervisor, database
+        self.process = psutil.Process()  # all that runs descends from it
         self.sandbox = Sandbox(supervisor, data_dir / "sandbox")
         self.sandbox.start()
         self.api = self.sandbox.api
