@@ -16,7 +16,7 @@ secretName: gpudeck
 databaseUrl: { secretName: "", key: DATABASE_URL }
 redisUrl: { secretName: "", key: REDIS_URL }
 
-# Further variables, from docs/running.md
+# Further variables, from docs/reference/running.md
 env: {}
 
 sso:

@@ -1,4 +1,4 @@
-"""Input past each limit of `docs/limits.md`, to a web process whose memory is capped."""
+"""Input past each limit of `docs/reference/limits.md`, to a web process whose memory is capped."""
 
 import itertools
 import re

@@ -9,4 +9,4 @@ def test_the_option_reference_is_what_the_specs_say():
 
     call_command("option_reference", stdout=generated)
 
-    assert (settings.BASE_DIR / "docs/options.md").read_text() == generated.getvalue()
+    assert (settings.BASE_DIR / "docs/reference/options.md").read_text() == generated.getvalue()
