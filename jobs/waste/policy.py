@@ -138,9 +138,11 @@ def is_idle_just_now(job: Job) -> bool:
     uuids = {card.uuid for job_id, card in spells.idle_cards(nodes) if job_id == job.pk}
     if not (server := prometheus()) or job.pk not in spells.idle_jobs(nodes) or "" in uuids:
         return False
+    # The range alone would also bring back the series of the cards' earlier holders.
     fresh = (
-        f"last_over_time({selector(METRICS, one_of(label, uuids))}[{FRESH_SECONDS}s])"
+        f"{current} and on (__name__, {label}) last_over_time({current}[{FRESH_SECONDS}s])"
         for label in UUID_LABELS
+        for current in [selector(METRICS, one_of(label, uuids))]
     )
     found = [series for promql in fresh for series in server.query(promql, Labels).data.result]
     cards = read_cards((series.metric, series.value[1]) for series in found)

@@ -74,6 +74,27 @@ def test_the_policy_warns_and_then_stops_but_spares_a_job_whose_owner_has_left(t
     assert team.lead.job(orphan)["status"] == "RUNNING"
 
 
+def test_a_cards_busy_earlier_holder_does_not_make_the_next_one_busy(team):
+    def run(command, **placement):
+        job = team.member.wait_for(
+            team.submit(gpuCount=2, command=command, **placement), status="RUNNING"
+        )
+        return job, Job.objects.get(pk=job["id"])
+
+    def loads(job):
+        cards = team.member.job(job)["instances"][0]["gpuMetrics"].values()
+        return [card["gpuDutyCycle"] for card in cards]
+
+    busy, row = run(BUSY)
+    eventually(lambda: loads(busy) and min(loads(busy)) > 50)
+    node = row.pods.get().node_name
+    team.member.api.post(f"jobs/{busy['id']}/stop/").raise_for_status()
+    eventually(lambda: not row.pods.active().exists())
+    _, row = run(IDLE, nodeSelectors={"kubernetes.io/hostname": node})
+
+    eventually(lambda: policy.is_idle_just_now(row))
+
+
 def test_a_job_is_not_idle_on_missing_stale_shared_or_interrupted_readings(team, settings):
     job = team.submit(gpuCount=2, command=IDLE)
     spell = idle_for_hours(job)
