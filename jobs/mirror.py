@@ -125,7 +125,7 @@ class JobMirror(OwnerMirror[Found]):
         return self.kind.is_job(metadata.labels) or Job.objects.filter(uid=metadata.uid).exists()
 
     def _rows(self, objects: list[Found]) -> Iterable[Job]:
-        ours = Job.objects.select_for_update().filter(resource=self.name)
+        ours = Job.objects.locked().filter(resource=self.name)
         uids, names = ({getattr(f.metadata, key) for f in objects} for key in ("uid", "name"))
         known = ours.filter(Q(uid__in=uids) | Q(uid=None, name__in=names))
         # The watch may show an object before `launch` has recorded its UID.
@@ -151,7 +151,7 @@ class JobMirror(OwnerMirror[Found]):
 
     def remove(self, uids: Collection[str]) -> None:
         super().remove(uids)
-        jobs = list(Job.objects.select_for_update().filter(uid__in=uids, removed_at=None))
+        jobs = list(Job.objects.locked().filter(uid__in=uids, removed_at=None))
         for job in jobs:
             job.removed_at = timezone.now()
         progress.save(jobs)

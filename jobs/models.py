@@ -46,6 +46,10 @@ class JobQuerySet(models.QuerySet["Job"]):
         counts[Status.SUCCEEDED] = jobs.filter(status=Status.SUCCEEDED).count()
         return counts
 
+    def locked(self) -> "JobQuerySet":
+        """Always in the same order, so that two transactions cannot wait for each other."""
+        return self.select_for_update().order_by("pk")
+
     def holding_names(self) -> "JobQuerySet":
         return self.filter(removed_at=None, stopped_at=None).exclude(intent=Intent.DISCARD)
 

@@ -124,7 +124,7 @@ def _workloads(jobs: Iterable[Job]) -> dict[UUID, Workload]:
 
 
 def refresh(job_ids: Collection[UUID]) -> None:
-    save(list(Job.objects.select_for_update().filter(pk__in=job_ids).order_by("pk")))
+    save(list(Job.objects.locked().filter(pk__in=job_ids)))
 
 
 @receiver(pods_changed)

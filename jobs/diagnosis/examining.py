@@ -174,7 +174,7 @@ def _with_xids(found: Diagnosis, now: fleet.Fleet) -> Diagnosis:
 def _store(findings: Findings) -> None:
     """A finding whose job has moved on meanwhile is dropped."""
     with transaction.atomic():
-        jobs = Job.objects.select_for_update().filter(pk__in=findings).order_by("pk")
+        jobs = Job.objects.locked().filter(pk__in=findings)
         current = [job for job in jobs if job.diagnosis.basis == findings[job.pk][0].basis]
         before = {job.pk: job.diagnosis for job in current}
         for job in current:
