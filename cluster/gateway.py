@@ -21,7 +21,7 @@ from core.postgresql import give_back_connection
 CONNECT_SECONDS = 3
 READ_SECONDS = 30
 RELOAD_SECONDS = 1.0
-TRIES = 4  # of a request that the API server is too busy for
+TRIES = 4  # of a request that the API server is too busy, or not yet ready, for
 LONGEST_PAUSE_SECONDS = 2
 
 Query = Mapping[str, str | int]
@@ -147,9 +147,18 @@ class Kubernetes:
                 and tries < TRIES
             ):
                 time.sleep(min(int(pause), LONGEST_PAUSE_SECONDS))
+            elif response.status == HTTPStatus.FORBIDDEN and tries < TRIES and self._is_starting():
+                time.sleep(LONGEST_PAUSE_SECONDS)
             else:
                 return response
             response.drain_conn()
+
+    def _is_starting(self) -> bool:
+        """An API server forbids everything until it has read its roles."""
+        call = self._api.param_serialize("GET", "/readyz", auth_settings=["BearerToken"])
+        response = self._api.call_api(*call, _request_timeout=CONNECT_SECONDS).response
+        response.drain_conn()
+        return response.status == HTTPStatus.FORBIDDEN or response.status >= 500
 
     def renew(self) -> None:
         """Reads the credentials again, since whatever rotates them may have written new ones."""

@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -36,7 +35,7 @@ class Workload:
         self.namespace = site.make_namespace()
         self.accepted = {}  # the replies, by name
         self.refused, self.deleted, self.maybe_deleted = set(), set(), set()
-        self.statuses = Counter()
+        self.replies = {}  # the last text, by status
         self._numbers = itertools.count()
         job = {**SPEC, "namespace": self.namespace, "name": "nightly"}
         timing = {"schedule": "@yearly", "concurrencyPolicy": "Allow"}
@@ -92,7 +91,7 @@ class Workload:
     def _ask(self, method, path, **options):
         with suppress(httpx.TransportError):
             reply = self.site.client.request(method, f"/api/v1/{path}", **options)
-            self.statuses[reply.status_code] += 1
+            self.replies[reply.status_code] = reply.text
             return reply
         return None
 
@@ -106,7 +105,7 @@ class Workload:
 
     def check_jobs(self):
         """None is lost or doubled, and no object is orphaned."""
-        assert self.statuses.keys() <= {201, 204, 502, 503}
+        assert self.replies.keys() <= {201, 204, 502, 503}, self.replies
         rows = self.site.read("jobs/", namespace=self.namespace, page_size=1000)["results"]
         assert len({row["name"] for row in rows}) == len(rows)
         live = {row["name"]: row for row in rows if row["status"] != "STOPPED"}
