@@ -1,6 +1,9 @@
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 from benchmarks.bench import Bench
 from benchmarks.report import Row, megabytes
@@ -11,7 +14,9 @@ MOST_MEMORY = 300 * 2**20
 
 def measure(bench: Bench) -> Iterator[Row]:
     watcher, peer = bench.processes["watcher"], get_all(bench)
-    seconds = bench.ready_at - watcher.create_time()
+    # psutil counts from the time of boot cut to a whole second, which would add up to one.
+    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    seconds = bench.ready_at - (booted_at + watcher.create_time() - psutil.boot_time())
     work = "Empty database to complete mirror, from the watcher's start"
     yield Row.within(work, [seconds], peer.name, peer.median(), 3)
 
