@@ -32,6 +32,9 @@ api = [
 ]
 
 urlpatterns = [
+    # First, since passing the pages' routes takes a quarter of the time of a small reply.
+    path("api/v1/", include((api, "api"))),
+    path("api/2.0/mlflow/<path:call>", models_registry.mlflow.endpoint.answer),
     path("", views.overview, name="overview"),
     path("search/", search.search, name="search"),
     path("jobs/", include("jobs.urls")),
@@ -55,8 +58,6 @@ urlpatterns = [
     path("sign-out/", account.logout, name="account_logout"),
     path("deactivated/", account.account_inactive, name="account_inactive"),
     path("api/", views.api_reference, name="api-reference"),
-    path("api/v1/", include((api, "api"))),
-    path("api/2.0/mlflow/<path:call>", models_registry.mlflow.endpoint.answer),
     path("health", health.alive, name="health"),
     path("ready", health.ready, name="ready"),
     path("metrics", metrics.metrics, name="metrics"),
