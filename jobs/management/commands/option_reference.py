@@ -21,9 +21,9 @@ SHARED: dict[str, type[BaseModel]] = {
 INTRODUCTION = """\
 # Job options
 
-`gpudeck option_reference > docs/reference/options.md` writes this page from the specs. The names are the
-API's, and the form has the same options. One that the cluster's operator cannot honour is refused
-at its field.
+`gpudeck option_reference > docs/reference/options.md` writes this page from the specs. The names
+are the API's, and the form has the same options. One that the cluster's operator cannot honour is
+refused at its field.
 """
 
 
