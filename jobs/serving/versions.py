@@ -12,7 +12,9 @@ from teams.access import Scope
 
 
 def all_versions() -> JobQuerySet:
-    return Job.objects.holding_names().filter(service__gt="").order_by("created_at", "name")
+    # Apart, or SQLite would walk all history in order of age to spare itself the sorting.
+    ids = Job.objects.holding_names().filter(service__gt="").values("pk")
+    return Job.objects.filter(pk__in=ids).order_by("created_at", "name")
 
 
 def versions_of(namespace: str, service: str) -> JobQuerySet:
