@@ -38,6 +38,8 @@ addEventListener("click", ({ target }) => {
 // After a form is sent comes that form again with complaints, the sign-in page, an error, or success.
 const sent = sessionStorage.getItem(SENT);
 sessionStorage.removeItem(SENT);
-const isRefused = !user || document.getElementById("error") || (current() && keyOf(current()) === sent);
+// A new, empty form means success too: its page was left before this script had run.
+const isNew = current()?.hasAttribute("data-untouched") && performance.getEntriesByType("navigation")[0].type === "navigate";
+const isRefused = !user || document.getElementById("error") || (current() && keyOf(current()) === sent && !isNew);
 if (sent && !isRefused) sessionStorage.removeItem(sent);
 if (current()?.hasAttribute("data-untouched")) addEventListener("load", () => restore(current()));

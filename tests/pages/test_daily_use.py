@@ -161,3 +161,15 @@ def test_a_crash_is_a_page_that_needs_no_database(rf):
 
     assert response.status_code == 500
     assert "Something went wrong" in text_of(response.content.decode(), "#error")
+
+
+def test_an_accepted_draft_ends_even_if_its_jobs_page_never_loaded(team, browse):
+    page = browse(team.member, "/jobs/new/")
+    page.get_by_role("textbox", name="Name").fill("sent")
+    page.evaluate("document.forms.submit.dispatchEvent(new Event('submit', {bubbles: true}))")
+    drafts = "Object.keys(sessionStorage).filter((key) => key.includes('draft')).length"
+    assert page.evaluate(drafts) == 2
+
+    page.goto("/jobs/new/?type=job")
+
+    assert page.evaluate(drafts) == 0

@@ -180,6 +180,7 @@ def test_an_admin_makes_a_team_a_user_and_a_quota_and_the_user_sees_why_a_job_wa
     fill_in("second", 2)
     expect(user.locator("#preview")).to_contain_text("It will wait")
     user.get_by_role("button", name="Submit").click()
+    expect(user.locator("h1")).to_contain_text("second")
     expect(user.locator(".verdict")).to_contain_text(
         "Number 1 in line. It needs 2 GPUs, and the team's quota has 1 of 4 free."
     )
