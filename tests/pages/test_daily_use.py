@@ -66,6 +66,8 @@ def test_back_the_trail_and_deleting_all_return_to_the_filtered_list(team, brows
         expect(page.get_by_label("Search by name")).to_have_value("want")
 
     page.get_by_role("link", name="wanted").click()
+    expect(page).to_have_title("Succeeded · wanted · GPUDeck")
+    page.wait_for_load_state()
     page.get_by_label("More actions").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     page.get_by_role("button", name="Delete the job").click()
