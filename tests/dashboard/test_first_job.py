@@ -2,14 +2,13 @@
 
 import re
 import signal
-from contextlib import suppress
 
-import psutil
 from playwright.sync_api import expect
 
 # Rank 0 waits for rank 1 at the rendezvous address, and both hold on until the test has looked.
 TRAIN = """python -u - first-job <<'END'
 import os, signal, socket, time
+from tests.support.processes import is_alive, send, started_by
 signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
 rank, address = os.environ["RANK"], (os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
 if rank == "0":
@@ -57,10 +56,7 @@ def test_a_two_worker_job_runs_prints_and_frees_its_gpus_with_no_reload(team, br
         "rank 0 heard hello",
         "rank 1 of 2 spoke",
     ]
-    for process in psutil.Process(stack.process.pid).children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            if process.cmdline()[1:] == ["-u", "-", "first-job"]:
-                process.send_signal(signal.SIGUSR1)
+    send(signal.SIGUSR1, started_by(stack.process.pid, r"^\S+ -u - first-job$", recursive=True))
     expect(page.locator(".verdict")).to_contain_text("Succeeded")
     expect(page.locator("#allocated-gpus")).to_have_text("0")
     expect(allocated).to_have_text("0")

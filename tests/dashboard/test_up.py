@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
 import yaml
 
@@ -15,6 +14,7 @@ from cluster.gateway import Kubernetes
 from cluster.resources import PODS
 from launcher import loopback
 from tests.support import stack as stacks
+from tests.support.processes import is_alive, started_by
 from tests.support.waiting import eventually
 
 CHECKOUT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ def refusal(data_dir, *options, **environment):
 
 
 def processes_of(stack):
-    return psutil.Process(stack.process.pid).children(recursive=True)
+    return started_by(stack.process.pid, recursive=True)
 
 
 def end(stack, number):
@@ -43,17 +43,7 @@ def end(stack, number):
     started = processes_of(stack)
     stack.process.send_signal(number)
     status = stack.process.wait()
-
-    def left():
-        return [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-
-    def none_left():
-        try:
-            return not left()
-        except psutil.NoSuchProcess:
-            return False
-
-    eventually(none_left)
+    eventually(lambda: not any(map(is_alive, started)))
     return status
 
 
@@ -156,9 +146,7 @@ def test_a_wheel_serves_a_given_cluster_restarts_its_children_and_refuses_anothe
     data = tmp_path / "data"
 
     def watchers():
-        return [
-            p for p in processes_of(own) if "watch" in (p.as_dict(["cmdline"])["cmdline"] or [])
-        ]
+        return started_by(own.process.pid, " watch$")
 
     with stacks.running(data, "--kubeconfig", stack.kubeconfig, "--read-only") as own:
         with httpx.Client(base_url=own.url, follow_redirects=True, trust_env=False) as web:

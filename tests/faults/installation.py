@@ -3,7 +3,8 @@
 import os
 import re
 import shutil
-from contextlib import ExitStack, contextmanager, suppress
+import signal
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -17,6 +18,7 @@ from sandbox.local_cluster import Sandbox
 from tests.support.faulty_proxy import FaultyProxy
 from tests.support.people import unique
 from tests.support.postgres import postgres
+from tests.support.processes import is_alive, send, started_by
 from tests.support.stack import MANAGE, QUICK
 from tests.support.waiting import eventually
 
@@ -117,7 +119,7 @@ class Installation:
             return self.postgres.processes()
         if owner := self._server(part):
             return [psutil.Process(self.supervisor.pid(owner.server))]
-        found = [p for p in self.up.children() if re.search(CHILDREN[part], " ".join(p.cmdline()))]
+        found = started_by(self.up.pid, CHILDREN[part])
         assert len(found) == 1, f"{part} is {found}"
         return found
 
@@ -125,10 +127,10 @@ class Installation:
     def frozen(self, part):
         processes = self.processes(part)
         try:
-            _send(psutil.Process.suspend, processes)
+            send(signal.SIGSTOP, processes)
             yield
         finally:
-            _send(psutil.Process.resume, processes)
+            send(signal.SIGCONT, processes)
 
     @contextmanager
     def killed(self, part):
@@ -140,13 +142,13 @@ class Installation:
             elif owner := self._server(part):
                 afterwards.callback(owner.wait)
                 afterwards.callback(self.supervisor.start, owner.server)
-                _send(psutil.Process.kill, self.processes(part))
+                self._kill(part)
                 self.supervisor.stop(owner.server)
             else:
                 afterwards.callback(eventually, lambda: self.processes(part))
                 afterwards.callback(self.up.resume)
                 self.up.suspend()  # or it would restart its child at once
-                _send(psutil.Process.kill, self.processes(part))
+                self._kill(part)
             yield
 
     @contextmanager
@@ -158,12 +160,11 @@ class Installation:
         finally:
             ballast.unlink()
 
+    def _kill(self, part):
+        processes = self.processes(part)
+        send(signal.SIGKILL, processes)
+        eventually(lambda: not any(map(is_alive, processes)))
+
     def _server(self, part):
         servers = {"api-server": self.sandbox.api, "prometheus": self.sandbox.prometheus}
         return servers.get(part)
-
-
-def _send(signal, processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            signal(process)

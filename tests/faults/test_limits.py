@@ -9,13 +9,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.faults.deck import SPEC, attached
 from tests.support.people import assert_closes, unique
+from tests.support.processes import started_by
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.tier("faults")
@@ -51,7 +51,7 @@ def deck(cluster, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def web(deck):
-    [web] = [p for p in psutil.Process(deck.stack.process.pid).children() if "web" in p.cmdline()]
+    [web] = started_by(deck.stack.process.pid, " web ")
     cap = web.memory_info().data + HEADROOM
     web.rlimit(resource.RLIMIT_DATA, (cap, cap))
     return web

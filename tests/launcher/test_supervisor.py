@@ -3,6 +3,7 @@ import pytest
 
 from launcher.errors import LaunchError
 from launcher.supervisor import Child, Supervisor
+from tests.support.processes import is_alive
 from tests.support.waiting import eventually
 
 
@@ -34,4 +35,4 @@ def test_leaving_ends_stubborn_children_and_their_own(tmp_path):
         supervisor.start(child)
         [grandchild] = eventually(psutil.Process(supervisor.pid(child)).children)
 
-    eventually(lambda: not grandchild.is_running() or grandchild.status() == psutil.STATUS_ZOMBIE)
+    eventually(lambda: not is_alive(grandchild))

@@ -26,6 +26,7 @@ from tests.support.waiting import eventually
 POD_ADDRESS = re.compile(r"127\.[1-9]")
 RENDEZVOUS = """
 import os, socket, time
+from tests.support.processes import is_alive, send, started_by
 if socket.gethostname() == "rank-0":
     print(socket.create_server(("", 29500)).accept()[0].recv(99).decode(), flush=True)
     time.sleep(600)
@@ -125,8 +126,7 @@ def test_a_command_has_no_capabilities_and_is_not_the_hosts_root(start_pod, stac
     pod.wait_for_output(b"CapEff")
 
     def commands():
-        everyone = psutil.Process(stack.process.pid).children(recursive=True)
-        return [p for p in everyone if p.as_dict(["cmdline"])["cmdline"] == ["sleep", "612"]]
+        return started_by(stack.process.pid, "^sleep 612$", recursive=True)
 
     assert int(pod.log().split()[1], 16) == 0
     assert 0 not in eventually(commands)[0].uids()
@@ -164,7 +164,7 @@ def test_a_declared_port_is_relayed_from_the_pods_address(start_pod):
 def test_everything_listens_on_loopback_and_asks_for_credentials(stack, kube):
     listeners = [
         connection.laddr
-        for process in psutil.Process(stack.process.pid).children()
+        for process in started_by(stack.process.pid)
         for connection in process.as_dict(["net_connections"])["net_connections"] or []
         if connection.status == psutil.CONN_LISTEN and not POD_ADDRESS.match(connection.laddr.ip)
     ]

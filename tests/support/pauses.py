@@ -1,7 +1,7 @@
 import random
+import signal
 
-import psutil
-
+from tests.support.processes import send, started_by
 from tests.support.waiting import eventually
 
 
@@ -10,16 +10,14 @@ class Pause:
 
     def __init__(self, stack):
         self._stack = stack
-        self._words = ["sleep", str(random.randrange(10**4, 10**9))]
+        self._command = f"sleep {random.randrange(10**4, 10**9)}"
 
     def __str__(self):
-        return f"{' '.join(self._words)} || true"
+        return f"{self._command} || true"
 
     def end(self, pods=1):
         def waiting():
-            ours = psutil.Process(self._stack.process.pid).children(recursive=True)
-            found = [each for each in ours if each.as_dict(["cmdline"])["cmdline"] == self._words]
+            found = started_by(self._stack.process.pid, f"^{self._command}$", recursive=True)
             return len(found) == pods and found
 
-        for process in eventually(waiting):
-            process.kill()
+        send(signal.SIGKILL, eventually(waiting))

@@ -1,6 +1,7 @@
 """A real PostgreSQL server, which a test may kill, freeze and start again."""
 
 import os
+import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ import psycopg
 
 from launcher import loopback, programs
 from launcher.supervisor import Child, Supervisor
+from tests.support.processes import is_alive, send
 from tests.support.waiting import eventually
 
 # PostgreSQL refuses to run as root. In a user namespace, root keeps its files under another number.
@@ -55,11 +57,9 @@ class Postgres:
     def kill(self):
         """Sends SIGKILL to every process. What was committed survives."""
         processes = self.processes()
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        send(signal.SIGKILL, processes)
         self._supervisor.stop(self._child)
-        eventually(lambda: not any(map(_is_alive, processes)))
+        eventually(lambda: not any(map(is_alive, processes)))
 
     def start(self):
         """On the same port and data. Returns once it takes connections."""
@@ -77,12 +77,6 @@ class Postgres:
         with suppress(psycopg.OperationalError), psycopg.connect(self._url_of("postgres")):
             return True
         return False
-
-
-def _is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """Who starts, who waits, and why."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-import psutil
 import pytest
 
 from cluster.models import Pod
@@ -19,6 +19,7 @@ from jobs.usage.models import Allocation
 from launcher import loopback
 from tests.support.objects import batch_job, names_in
 from tests.support.people import unique
+from tests.support.processes import send, started_by
 from tests.support.quotas import NOWHERE, UNTIL_STOPPED, attempt, create_mirrored, set_quota, stop
 from tests.support.waiting import eventually
 
@@ -61,10 +62,7 @@ def test_three_six_gpu_jobs_run_whole_and_in_order_across_a_restart(team, kube, 
         "Number 2 in line. It needs 6 GPUs, and the team's quota has 2 of 8 free."
     )
 
-    ours = {"web", "watch", "worker"}
-    for child in psutil.Process(stack.process.pid).children():
-        if ours & set(child.cmdline()):
-            child.kill()
+    send(signal.SIGKILL, started_by(stack.process.pid, r"dashboard (web|watch|worker)\b"))
     kube.delete(JOBS, team.namespace, first["name"], uid=first["uuid"])
 
     eventually(Job.objects.filter(pk=third["id"], status="SUCCEEDED").exists, timeout=90)
