@@ -5,10 +5,11 @@ import signal
 
 from playwright.sync_api import expect
 
+from tests.support.processes import send, started_by
+
 # Rank 0 waits for rank 1 at the rendezvous address, and both hold on until the test has looked.
 TRAIN = """python -u - first-job <<'END'
 import os, signal, socket, time
-from tests.support.processes import is_alive, send, started_by
 signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
 rank, address = os.environ["RANK"], (os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
 if rank == "0":

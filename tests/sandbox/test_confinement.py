@@ -21,12 +21,12 @@ from cluster.resources import NODES
 from sandbox.simulator.confinement import Cell, Process
 from sandbox.simulator.logs import Log
 from sandbox.simulator.network import ConfinementError, Network
+from tests.support.processes import started_by
 from tests.support.waiting import eventually
 
 POD_ADDRESS = re.compile(r"127\.[1-9]")
 RENDEZVOUS = """
 import os, socket, time
-from tests.support.processes import is_alive, send, started_by
 if socket.gethostname() == "rank-0":
     print(socket.create_server(("", 29500)).accept()[0].recv(99).decode(), flush=True)
     time.sleep(600)
