@@ -112,8 +112,10 @@ def _drawn(draw: Callable[[], Charts], lifetime: float) -> tuple[bytes, float]:
 
 
 def steps(start: float, end: float, shortest: float = SHORTEST_STEP) -> range:
+    """Multiples of the step, since Thanos and VictoriaMetrics would move other times to those."""
     step = ceil(max((end - start) / POINTS, shortest))
-    return range(int(end) - int(end - start) // step * step, int(end) + 1, step)
+    last = int(end) // step * step
+    return range(min(ceil(start / step) * step, last), last + 1, step)
 
 
 def _line(label: str, times: range, values: dict[int, float | None], scale: float = 1) -> Line:

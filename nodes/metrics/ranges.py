@@ -1,7 +1,6 @@
 """Reads the history of a few cards from Prometheus."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from cluster.prometheus import prometheus
 from nodes.metrics.catalog import METRICS, Labels, Measure, selector
@@ -14,8 +13,9 @@ CHARTED = [name for name, metric in METRICS.items() if metric.measure not in UNC
 
 def moments(matchers: list[str], times: range) -> dict[int, list[tuple[Labels, float]]]:
     """At each of the times, the series that any one of the matchers selects."""
-    is_fine = times.step <= EXPORTER_SECONDS
-    promql = _any(CHARTED, matchers) if is_fine else _averaged(matchers, times.step)
+    promql = " or ".join(selector(CHARTED, matcher) for matcher in matchers)
+    if times.step > EXPORTER_SECONDS:
+        promql = _averaged(promql, times.step)
     server = prometheus()
     samples = defaultdict(list)
     for series in server.query_range(promql, Labels, times).data.result if server else ():
@@ -24,15 +24,15 @@ def moments(matchers: list[str], times: range) -> dict[int, list[tuple[Labels, f
     return samples
 
 
-def _any(names: Iterable[str], matchers: list[str]) -> str:
-    return " or ".join(selector(names, matcher) for matcher in matchers)
+def _averaged(selected: str, step: int) -> str:
+    """Drops glitches first, and saves each name in a label, since averaging would lose it.
 
-
-def _averaged(matchers: list[str], step: int) -> str:
-    """Drops glitches first, and saves each name in a label, since averaging would lose it."""
-    by_ceiling = defaultdict(list)
-    for name in CHARTED:
-        by_ceiling[METRICS[name].ceiling].append(name)
-    valid = (f"({_any(names, matchers)}) >= 0 <= {most}" for most, names in by_ceiling.items())
-    named = (f'label_replace({each}, "averaged", "$1", "__name__", "(.+)")' for each in valid)
-    return f"avg_over_time(({' or '.join(named)})[{step}s:{step // SAMPLES_PER_STEP}s])"
+    It selects only once, as VictoriaMetrics takes no query over 16 KiB.
+    """
+    named = f'label_replace({selected}, "averaged", "$1", "__name__", "(.+)")'
+    ceilings = " or ".join(
+        f'label_replace(vector({METRICS[name].ceiling}),"averaged","{name}","","")'
+        for name in CHARTED
+    )
+    valid = f"{named} >= 0 <= on (averaged) group_left () ({ceilings})"
+    return f"avg_over_time(({valid})[{step}s:{step // SAMPLES_PER_STEP}s])"
