@@ -204,11 +204,16 @@ def _client_for(configuration: client.Configuration) -> client.ApiClient:
 
 
 def failure(code: int, body: bytes) -> ClusterError:
-    try:
-        message = msgspec.json.decode(body, type=Status).message
-    except msgspec.DecodeError:  # a proxy's page, or the plain text of an unknown path
-        message = body[:200].decode(errors="replace").strip()
-    return error_for(code, message)
+    return error_for(code, complaint(body))
+
+
+def complaint(body: bytes) -> str:
+    """What a failed reply says, whether Kubernetes wrote it, Prometheus, or a proxy between."""
+    with suppress(msgspec.DecodeError):
+        match msgspec.json.decode(body):
+            case {"message": str(text)} | {"error": str(text)}:
+                return text
+    return body[:200].decode(errors="replace").strip()
 
 
 def root_cause(error: BaseException) -> str:

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.cache import cache
 
 from cluster.errors import ClusterError, Forbidden, Unreachable
-from cluster.gateway import CONNECT_SECONDS, READ_SECONDS, kubernetes, root_cause
+from cluster.gateway import CONNECT_SECONDS, READ_SECONDS, complaint, kubernetes, root_cause
 from cluster.resources import SERVICES
 from core.postgresql import give_back_connection
 
@@ -94,7 +94,10 @@ class Direct(Prometheus):
             maxsize=8,
             ca_certs=ca_file or None,
             timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
-            retries=urllib3.Retry(total=1, allowed_methods=None, redirect=False),
+            # For a pooled connection that has died. A busy server may ask to wait for hours.
+            retries=urllib3.Retry(
+                total=1, allowed_methods=None, redirect=False, respect_retry_after_header=False
+            ),
         )
 
     def _fetch(self, path: str, fields: dict[str, str]) -> bytes:
@@ -105,8 +108,9 @@ class Direct(Prometheus):
         except urllib3.exceptions.HTTPError as error:
             cause = root_cause(error)
             raise Unreachable(f"Cannot reach Prometheus at {self._url}: {cause}.") from error
-        if reply.status != 200 and "json" not in reply.headers.get("Content-Type", ""):
-            raise ClusterError(f"Prometheus at {self._url} answered {reply.status} {reply.reason}.")
+        if reply.status != 200:
+            said = complaint(reply.data) or reply.reason
+            raise ClusterError(f"Prometheus at {self._url} answered {reply.status}: {said}")
         return reply.data
 
 

@@ -63,6 +63,8 @@ def test_a_private_authority_is_trusted_only_when_named(tmp_path):
         ((502, "text/html", b"<h1>Bad</h1>"), "answered 502"),
         ((200, "text/html", b"<h1>Sign in</h1>"), "not that of a Prometheus"),
         ((422, "application/json", b'{"status": "error", "error": "too many"}'), "too many"),
+        ((403, "application/json", b'{"message": "Token expired"}'), "403: Token expired"),
+        ((429, "text/plain", b"Slow down", ("Retry-After", "3600")), "429: Slow down"),
     ],
 )
 def test_a_failure_names_its_cause_but_not_the_password(answer, cause):
@@ -70,6 +72,26 @@ def test_a_failure_names_its_cause_but_not_the_password(answer, cause):
         Direct(f"http://me:hunter2@{address}").query("up", Labels)
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_failure_names_its_cause_through_the_api_server_too(monkeypatch):
+    answer = (422, "application/json", b'{"status": "error", "error": "too many samples"}')
+    with serving(lambda _: answer) as address:
+        cluster = Kubernetes(Configuration(f"http://{address}"))
+        monkeypatch.setattr(prometheus, "kubernetes", lambda: cluster)
+        with pytest.raises(ClusterError, match="too many samples"):
+            prometheus.Proxied("/services/prom:9090/proxy").query("up", Labels)
+
+
+@pytest.mark.parametrize("span", [0.5, 7, *charts.RANGES.values()])
+def test_a_chart_asks_for_multiples_of_its_step_as_caching_servers_answer_no_other_times(span):
+    end = 1_800_000_007.3
+
+    times = charts.steps(end - span, end)
+
+    assert times.start % times.step == 0
+    assert end - times.step < times[-1] <= end
+    assert abs(end - span - times.start) < times.step
 
 
 @pytest.mark.parametrize("text", ['l4-01"} or {a=~".*', ".*", "l4.01", "l4-01|x", "\\", "é\n😀"])

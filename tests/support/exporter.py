@@ -10,14 +10,15 @@ from sandbox.prometheus import Prometheus
 
 @contextmanager
 def serving(answer, tls=None):
-    """Yields `host:port`. `answer(request)` returns a status, a content type and a body."""
+    """Yields `host:port`. `answer(request)` returns status, content type, body, and headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, content_type, body = answer(self)
+            status, content_type, body, *headers = answer(self)
             self.send_response(status)
-            self.send_header("Content-Type", content_type)
+            for header in [("Content-Type", content_type), *headers]:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body)
 
