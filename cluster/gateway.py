@@ -14,6 +14,7 @@ import yaml
 from django.conf import settings
 from kubernetes import client, config
 
+from cluster import transport
 from cluster.errors import ClusterError, Conflict, Forbidden, NotFound, Unreachable, error_for
 from cluster.resources import JsonObject, Resource
 from core.postgresql import give_back_connection
@@ -179,12 +180,14 @@ class Kubernetes:
 
 
 def _load(path: str, context: str) -> client.Configuration:
-    configuration = client.Configuration()
+    configuration = client.Configuration(proxy="", no_proxy="")
     try:
         if path:
             config.load_kube_config(path, context or None, configuration, persist_config=False)
         else:
             config.load_incluster_config(configuration)
+        configuration.proxy = transport.proxy_for(configuration)
+        transport.tls_for(configuration)  # to report a bad certificate now
     except (TypeError, AttributeError) as error:  # how the client meets YAML of another shape
         raise ClusterError(f"{path} is not a kubeconfig.") from error
     except (config.ConfigException, yaml.YAMLError, OSError, ValueError) as error:
@@ -200,7 +203,11 @@ def _client_for(configuration: client.Configuration) -> client.ApiClient:
     )
     configuration.keep_alive = True
     configuration.connection_pool_maxsize = 64
-    return client.ApiClient(configuration)
+    api = client.ApiClient(configuration)
+    api.rest_client.pool_manager.connection_pool_kw.update(
+        ssl_context=transport.tls_for(configuration), ca_certs=None, cert_file=None, key_file=None
+    )
+    return api
 
 
 def failure(code: int, body: bytes) -> ClusterError:

@@ -1,19 +1,17 @@
 """Requests to Kubernetes that hold no thread while they last. Failures are `ClusterError`s."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import lru_cache
 from http import HTTPStatus
 from typing import Any
 
 import aiohttp
-from kubernetes.client import Configuration
 from yarl import URL
 
 from cluster.errors import Unreachable
 from cluster.gateway import CONNECT_SECONDS, failure, kubernetes, root_cause
+from cluster.transport import tls_for
 
 
 class Silent(Unreachable):
@@ -58,7 +56,7 @@ async def _way_to(path: str) -> dict[str, Any]:
     return {
         "url": URL(cluster.address + path, encoded=True),
         "headers": await asyncio.to_thread(cluster.credentials),
-        "ssl": _tls(cluster.configuration),
+        "ssl": tls_for(cluster.configuration),
         "server_hostname": cluster.configuration.tls_server_name,
         "proxy": cluster.configuration.proxy,
     }
@@ -75,14 +73,3 @@ def _failures_explained(patience: float) -> Iterator[None]:
     except aiohttp.ClientError as error:
         address, cause = kubernetes().address, root_cause(error)
         raise Unreachable(f"Cannot reach Kubernetes at {address}: {cause}.") from error
-
-
-@lru_cache(1)
-def _tls(given: Configuration) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=given.ssl_ca_cert)
-    if given.cert_file:
-        context.load_cert_chain(given.cert_file, given.key_file)
-    if not given.verify_ssl:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    return context
