@@ -13,6 +13,7 @@ from cluster.pod_facts import Container, Spell
 from jobs.diagnosis.answer import Diagnosis, one_line, sentence
 from jobs.diagnosis.reading import MATCHED_CHARACTERS, Clue, Line, clue_in, excerpt, rule_in
 from jobs.diagnosis.rules import PYTHON, RULES, UNKNOWN, Rule
+from jobs.logs.cut_off import was_cut_off
 from jobs.models import Job
 from jobs.status import Status
 
@@ -44,9 +45,10 @@ class Suspect:
     tail: list[Line] = field(default_factory=list)
 
     @classmethod
-    def of(cls, pod: Pod) -> "Suspect | None":
-        endings = [(each, end) for each in pod.facts.containers if (end := _bad_end(each))]
-        if endings and pod.phase != "Succeeded":
+    def of(cls, job: Job, pod: Pod) -> "Suspect | None":
+        containers = (each for each in pod.facts.containers if not each.is_sidecar)
+        endings = [(each, end) for each in containers if (end := _bad_end(job, pod, each))]
+        if endings:
             return cls(pod, *min(endings, key=lambda e: e[1].finished_at or pod.facts.created_at))
         is_disrupted = pod.facts.disruption and pod.facts.terminating
         return cls(pod, None, Spell()) if pod.phase == "Failed" or is_disrupted else None
@@ -56,10 +58,19 @@ class Suspect:
         facts = self.pod.facts
         return self.ending.finished_at or facts.killed_by or facts.started_at or facts.created_at
 
+    @property
+    def is_previous_run(self) -> bool:
+        return bool(self.container and self.ending is self.container.last_state.terminated)
+
+    @property
+    def was_deleted(self) -> bool:
+        """Whether its pod's removal may be what ended it."""
+        return self.pod.facts.terminating and not self.is_previous_run
+
     def was_cleared_after(self, verdict: datetime | None) -> bool:
         """Whether it ended only because its job had been declared failed."""
         is_late = verdict is not None and self.ended_at > verdict
-        return is_late and self.pod.facts.terminating and not self.official
+        return is_late and self.was_deleted and not self.official
 
     @cached_property
     def clue(self) -> Clue | None:
@@ -86,22 +97,24 @@ class Suspect:
 
     def order(self, first_end: datetime) -> tuple[Standing, datetime]:
         rule, clue = self.finding[0], self.clue
-        lived_on = self.pod.facts.terminating or self.pod.is_active
+        lived_on = self.was_deleted or (self.pod.is_active and not self.is_previous_run)
         if clue and rule is clue.rule and not clue.is_stale:
             if lived_on and clue.at > first_end:
                 return Standing.CLEARED, clue.at
             if rule.is_symptom:
                 return Standing.SYMPTOM, clue.at
             return Standing.HINT if lived_on and rule is PYTHON else Standing.CAUSE, clue.at
-        was_cleared = self.pod.facts.terminating and not self.official
+        was_cleared = self.was_deleted and not self.official
         # Kubernetes gives whole seconds, and a log's last line may tell which came first.
         ended_at = max([self.ended_at, *(line.at for line in self.tail[-1:])])
         return Standing.CLEARED if was_cleared else Standing.CAUSE, ended_at
 
 
-def _bad_end(container: Container) -> Spell | None:
+def _bad_end(job: Job, pod: Pod, container: Container) -> Spell | None:
     state, last = container.state, container.last_state.terminated
-    if container.is_sidecar:
+    if was_cut_off(job, pod, container):
+        return last
+    if pod.phase == "Succeeded":
         return None
     if state.terminated:
         return state.terminated if state.terminated.exit_code else None
@@ -115,7 +128,7 @@ def _bad_end(container: Container) -> Spell | None:
 
 def suspects_of(job: Job, pods: list[Pod]) -> list[Suspect]:
     """Those of its last failure, or what is wrong with it now. The likeliest comes first."""
-    found = [suspect for pod in pods if (suspect := Suspect.of(pod))]
+    found = [suspect for pod in pods if (suspect := Suspect.of(job, pod))]
     if not found:
         return []
     member = job.object_kind.member
@@ -123,7 +136,7 @@ def suspects_of(job: Job, pods: list[Pod]) -> list[Suspect]:
         since = max(each.ended_at for each in found) - SAME_INCIDENT
         found = [each for each in found if each.ended_at >= since]
         # Of a rank's attempts, the last that failed by itself.
-        found.sort(key=lambda each: (not each.pod.facts.terminating, each.ended_at))
+        found.sort(key=lambda each: (not each.was_deleted, each.ended_at))
         latest = {member(each.pod.facts.labels): each for each in found}
         found = list(latest.values()) if job.object_kind.index_labels else found
     else:
@@ -199,7 +212,7 @@ def describe(job: Job, culprit: Suspect) -> Diagnosis:
 def _deed(rule: Rule, detail: str, culprit: Suspect, *, is_stale: bool) -> str:
     if rule.cause == "host-memory" and (limit := culprit.pod.facts.limits.get("memory")):
         detail = f" at its limit of {memory_size(limit)}"
-    if rule.cause == "killed" and culprit.pod.facts.terminating:
+    if rule.cause == "killed" and culprit.was_deleted:
         return "was deleted while it ran"
     if not detail and rule is UNKNOWN:
         return "ended, and Kubernetes does not say why"

@@ -21,9 +21,11 @@ def tails_of(job: Job, suspects: list[Suspect]) -> dict[str, list[Line]]:
 
     async def read(suspect: Suspect) -> tuple[str, list[Line]]:
         assert suspect.container
-        is_back = bool(suspect.container.state.running and suspect.ending.exit_code)
         query = LogQuery(
-            pod=suspect.pod.uid, container=suspect.container.name, previous=is_back, tail=TAIL_LINES
+            pod=suspect.pod.uid,
+            container=suspect.container.name,
+            previous=suspect.is_previous_run,
+            tail=TAIL_LINES,
         )
         tail: deque[Line] = deque(maxlen=TAIL_LINES)
         with suppress(TimeoutError):

@@ -10,6 +10,7 @@ from cluster.logs import kept_runs
 from cluster.models import Pod
 from cluster.pod_facts import Container
 from core.live import hub, next_change
+from jobs.logs.cut_off import was_cut_off
 from jobs.logs.sharing import Shared
 from jobs.models import Job
 
@@ -22,6 +23,7 @@ class Member(NamedTuple):
     rank: str
     label: str  # its rank, or its name where pods have no ranks
     age: int  # how many pods have had that label since
+    cut_off: list[str]  # containers whose latest run began as the job failed
 
     @property
     def title(self) -> str:
@@ -53,7 +55,8 @@ def members_of(job: Job) -> list[Member]:
     for pod in job.in_rank_order(job.pods):
         rank = str(job.object_kind.member(pod.facts.labels))
         label = rank if pod.facts.labels.keys() & job.object_kind.index_labels else pod.name
-        members.append(Member(pod, rank, label, seen[label]))
+        cut_off = [each.name for each in pod.facts.containers if was_cut_off(job, pod, each)]
+        members.append(Member(pod, rank, label, seen[label], cut_off))
         seen[label] += 1
     return members
 

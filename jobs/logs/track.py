@@ -41,11 +41,12 @@ class Track:
         self._last_line: int | None = None
         self._skipper = Skipper(Cursor())
         self._run = 0
+        self._past_runs: list[int] = []  # those to which `tail` and `since` are yet to be applied
         self._remark = ""
 
     def close(self) -> None:
         self._joined.close()
-        self._spool = self._block = None
+        self._spool = self._block = self._last_line = None
 
     def fill(self) -> None:
         """Tops up `pending` with what there is. It never waits."""
@@ -56,7 +57,8 @@ class Track:
         if spool is None:
             return
         is_done = spool.is_done
-        if not self._block and (spool.is_loaded or self.bookmark or self._query.tail is None):
+        needs_the_end = self._run in self._past_runs and self._query.tail is not None
+        if not self._block and (spool.is_loaded or not needs_the_end):
             self._seek(spool)
         self.has_more = self._read(spool)
         self.notice = spool.problem
@@ -68,7 +70,9 @@ class Track:
         self.is_behind = self.has_more or is_loading
         self.is_over = not self.is_behind and (is_done or not self._query.follow)
         if self.is_over and not self.pending and self._has_later_run(container):
-            self._remark = f"{spool.problem} Restart {self._run + 1} of “{container.name}”."
+            is_last = self._is_cut_off(container) and self._run + 1 == container.restarts
+            fate = ", cut off because the job had failed" if is_last else ""
+            self._remark = f"{spool.problem} Restart {self._run + 1} of “{container.name}”{fate}."
             self.bookmark = Bookmark(self._run + 1, Cursor())
             self.close()
             self.fill()
@@ -89,8 +93,11 @@ class Track:
         return lines.note(remark, taken[:STAMP_BYTES]) if remark else b"", taken
 
     def _has_later_run(self, container: Container) -> bool:
-        follows_on = self._query.follow and not self._query.previous
-        return follows_on and max(kept_runs(container), default=0) > self._run
+        goes_on = (self._query.follow or self._is_cut_off(container)) and not self._query.previous
+        return goes_on and max(kept_runs(container), default=0) > self._run
+
+    def _is_cut_off(self, container: Container) -> bool:
+        return container.name in self.member.cut_off
 
     def _open(self, container: Container) -> Spool | None:
         runs = kept_runs(container)
@@ -105,7 +112,9 @@ class Track:
             if not self._query.previous:  # all that it prints will be news
                 self.bookmark = self.bookmark or Bookmark(container.restarts, Cursor())
             return None
-        self._run = self.bookmark.run if self.bookmark else max(runs)
+        if not self.bookmark:
+            self._past_runs = sorted(runs) if self._is_cut_off(container) else [max(runs)]
+        self._run = self.bookmark.run if self.bookmark else self._past_runs[0]
         pod = self.member.pod
         run = Run(pod.namespace, pod.name, pod.uid, container.name, self._run)
         joining = Spool.join(run, self._changed, linger=self._query.follow)
@@ -113,8 +122,11 @@ class Track:
         return self._spool
 
     def _seek(self, spool: Spool) -> None:
-        cursor = self.bookmark.cursor if self.bookmark else self._first_cursor(spool)
-        self.bookmark = Bookmark(self._run, cursor)
+        if self._run in self._past_runs:
+            self._past_runs.remove(self._run)
+            self.bookmark = Bookmark(self._run, self._first_cursor(spool))
+        assert self.bookmark
+        cursor = self.bookmark.cursor
         index = bisect_left(spool.blocks, cursor.stamp, key=lambda block: block.before.stamp)
         self._block, self._offset = spool.blocks[max(index - 1, 0)], 0
         self._skipper = Skipper(cursor)

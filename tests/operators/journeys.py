@@ -50,14 +50,19 @@ def succeeds(team, **spec):
 def fails(team, **spec):
     job = team.submit(command="echo broken; exit 3", **spec)
     reaches(team, job, status="FAILED", allocatedGPUs=0)
+    shows_why_it_failed(team, job)
+    return job
+
+
+def shows_why_it_failed(team, job):
     says(team, job, "broken")
 
     def names_the_cause():
-        assert "code 3" in team.member.job(job)["diagnosis"]["summary"]
-        return True
+        diagnosis = team.member.job(job)["diagnosis"]
+        assert "code 3" in diagnosis["summary"]
+        return not diagnosis["provisional"]
 
     patiently(names_the_cause)
-    return job
 
 
 def suspends_and_resumes(team, job, pods, gpus):

@@ -90,8 +90,7 @@ def test_a_job_fails_after_its_retries(team):
 
     ended = reaches(team, job, status="FAILED", allocatedGPUs=0)
     assert ended["instances"][0]["restartCount"] > 1  # so the one retry ran to its end
-    says(team, job, "broken", previous=True)
-    assert "code 3" in team.member.job(job)["diagnosis"]["summary"]
+    journeys.shows_why_it_failed(team, job)
 
 
 def test_a_job_fails_at_its_time_limit(team):

@@ -1,9 +1,11 @@
 """Jobs that really fail in the sandbox."""
 
+import pytest
 from playwright.sync_api import expect
 
 from cluster.models import Pod
 from jobs.kinds.batch import JOBS
+from jobs.models import LogPart
 from tests.support.logs import log_of
 from tests.support.objects import batch_job
 from tests.support.waiting import eventually
@@ -79,6 +81,35 @@ def test_a_running_job_that_keeps_crashing_is_flagged_with_its_gpus(team, kube):
         "It keeps crashing, and the job still holds 2 GPUs: it raised KeyError: 'lr'."
     )
     assert "keeps crashing" in team.member.web.get("/").text
+
+
+@pytest.mark.parametrize("on_signal", ["", "exit 0", "echo SignalException: 15; exit 1"])
+def test_a_job_that_runs_out_of_restarts_is_explained_by_its_last_full_run(team, kube, on_signal):
+    command = f"""
+        [ -e /state/ran ] || {{ touch /state/ran; echo "KeyError: 'lr'"; exit 1; }}
+        trap '{on_signal}' TERM; echo again; sleep 600 & wait"""
+    body = batch_job(team.namespace, "twice", command, backoffLimit=9)
+    pod = body["spec"]["template"]["spec"]
+    pod |= {"restartPolicy": "OnFailure", "volumes": [{"name": "state", "emptyDir": {}}]}
+    pod["containers"][0]["volumeMounts"] = [{"name": "state", "mountPath": "/state"}]
+    kube.create(JOBS, body)
+    job = team.member.find(team.namespace, "twice")
+    saved = LogPart.objects.filter(job=job["id"], bytes_so_far__gt=0).values("run").distinct()
+    eventually(lambda: saved.count() == 2)  # so that the removal is no race
+
+    kube.patch(JOBS, team.namespace, "twice", {"spec": {"backoffLimit": 1}})
+
+    diagnosis = diagnosis_of(team.member, job)
+
+    assert diagnosis["summary"] == "It raised KeyError: 'lr'."
+    assert diagnosis["evidence"] == ["KeyError: 'lr'"]
+    assert log_of(team.member, job).splitlines()[:3] == [
+        "KeyError: 'lr'",
+        "[GPUDeck] Restart 1 of “main”, cut off because the job had failed.",
+        "again",
+    ]
+    assert log_of(team.member, job, previous=True) == "KeyError: 'lr'\n"
+    assert "again" not in log_of(team.member, job, tail=0)
 
 
 def test_a_node_on_which_unrelated_jobs_keep_failing_is_flagged(team, make_team):

@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from cluster.events import EventMirror
+from cluster.pod_facts import Spell
 from cluster.pods import PodMirror
 from cluster.resources import EVENTS, PODS
 from jobs.diagnosis import failure
@@ -32,7 +33,12 @@ def parsed(mirror, resource, body):
 
 def job_of(status, pods=1):
     report = Report(groups=[PodGroup("worker", pods)])
-    return Job(resource=JOBS.name, status=status, report=report)
+    return Job(
+        resource=JOBS.name,
+        status=status,
+        report=report,
+        finished_at=START + timedelta(seconds=1000),
+    )
 
 
 def at(second):
@@ -50,6 +56,15 @@ def rank(index, ended=None, code=1, *, deleted=False, **status):
     status["containerStatuses"] = [{"name": "main", "state": state}]
     spec = {"nodeName": f"node-{index}", "containers": [{"name": "main"}]}
     return parsed(PodMirror(), PODS, {"metadata": metadata, "spec": spec, "status": status})
+
+
+def restarted(index, failed):
+    """It started over at once, and was removed when its job failed at second 1000."""
+    pod = rank(index, 1000, 137, deleted=True)
+    [main] = pod.facts.containers
+    main.state.terminated.started_at = moment = START + timedelta(seconds=failed)
+    main.last_state.terminated, main.restarts = Spell(exit_code=3, finished_at=moment), 1
+    return pod
 
 
 def tail(text, second=0):
@@ -214,3 +229,9 @@ def test_a_gang_that_is_not_admitted_is_told_from_a_lack_of_room():
     pod.node_name = ""
 
     assert glance(job_of("PENDING"), [pod], {}).cause == "gang"
+
+
+def test_the_restart_that_ended_a_job_is_blamed_and_not_one_that_a_rank_got_over():
+    pods = [restarted(0, failed=700), restarted(1, failed=999), rank(2, 1000, 137, deleted=True)]
+
+    assert verdict(pods).summary == "Rank 1 failed first on node-1: it exited with code 3."

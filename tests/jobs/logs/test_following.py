@@ -106,7 +106,7 @@ def test_a_restart_is_followed_and_the_run_before_can_be_read_even_after_deletio
     team.lead.api.delete(f"jobs/{job['id']}/").raise_for_status()
     eventually(lambda: team.member.job(job)["instances"][0]["status"] == "Deleted")
     assert log_of(team.member, job, previous=True) == "first\n"
-    assert log_of(team.member, job) == "second\n"
+    eventually(lambda: log_of(team.member, job) == "second\n")  # its end is saved after the pod's
 
 
 def test_a_later_pod_is_picked_up(team, apply):
