@@ -1,9 +1,11 @@
 """The one way to call Kubernetes. Objects are dicts, and failures are `ClusterError`s."""
 
+import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from http import HTTPStatus
 from typing import Any
@@ -22,8 +24,11 @@ from core.postgresql import give_back_connection
 CONNECT_SECONDS = 3
 READ_SECONDS = 30
 RELOAD_SECONDS = 1.0
-TRIES = 4  # of a request that the API server is too busy, or not yet ready, for
+TRIES = 4  # of a request that the API server is too busy for
 LONGEST_PAUSE_SECONDS = 2
+# A starting API server says this too, for the moment until it has read its roles.
+LACKS_A_ROLE = re.compile(rb" cannot \w+ (resource|path) ")
+STARTING_SECONDS = 1
 
 Query = Mapping[str, str | int]
 
@@ -121,7 +126,7 @@ class Kubernetes:
             "body": body,
         }
         try:
-            with self._send(method, path, request, patience) as response:
+            with closing(self._send(method, path, request, patience)) as response:
                 if response.status >= 300:
                     raise failure(response.status, response.data)
                 yield response
@@ -134,32 +139,22 @@ class Kubernetes:
     ) -> urllib3.BaseHTTPResponse:
         """Repeats a request that was turned away unread, which is safe even for a write."""
         give_back_connection()
-        tries = 0
+        refusals: Counter[int] = Counter()
         while True:
             call = self._api.param_serialize(method, path, auth_settings=["BearerToken"], **request)
             reply = self._api.call_api(*call, _request_timeout=(CONNECT_SECONDS, patience))
-            response, tries = reply.response, tries + 1
-            pause = response.headers.get("Retry-After", "")
-            if response.status == HTTPStatus.UNAUTHORIZED and tries == 1:
-                self.renew()
-            elif (
-                response.status == HTTPStatus.TOO_MANY_REQUESTS
-                and pause.isdecimal()
-                and tries < TRIES
-            ):
-                time.sleep(min(int(pause), LONGEST_PAUSE_SECONDS))
-            elif response.status == HTTPStatus.FORBIDDEN and tries < TRIES and self._is_starting():
-                time.sleep(LONGEST_PAUSE_SECONDS)
-            else:
-                return response
+            response, pause = reply.response, reply.response.headers.get("Retry-After", "")
+            refusals[response.status] += 1
+            match response.status, refusals[response.status]:
+                case HTTPStatus.UNAUTHORIZED, 1:
+                    self.renew()
+                case HTTPStatus.FORBIDDEN, 1 if LACKS_A_ROLE.search(response.data):
+                    time.sleep(STARTING_SECONDS)
+                case HTTPStatus.TOO_MANY_REQUESTS, tries if tries < TRIES and pause.isdecimal():
+                    time.sleep(min(int(pause), LONGEST_PAUSE_SECONDS))
+                case _:
+                    return response
             response.drain_conn()
-
-    def _is_starting(self) -> bool:
-        """An API server forbids everything until it has read its roles."""
-        call = self._api.param_serialize("GET", "/readyz", auth_settings=["BearerToken"])
-        response = self._api.call_api(*call, _request_timeout=CONNECT_SECONDS).response
-        response.drain_conn()
-        return response.status == HTTPStatus.FORBIDDEN or response.status >= 500
 
     def renew(self) -> None:
         """Reads the credentials again, since whatever rotates them may have written new ones."""

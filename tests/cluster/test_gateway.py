@@ -16,27 +16,26 @@ def test_a_reply_that_is_not_json_counts_as_no_answer(body):
             cluster.get(NAMESPACES, "", "default")
 
 
-def answering(readiness, *statuses):
-    remaining = iter(statuses)
-
-    def answer(request):
-        return (
-            readiness if request.path == "/readyz" else next(remaining),
-            "application/json",
-            b"{}",
-        )
-
-    return serving(answer)
+NO_ROLE = b"""{"message": "jobs is forbidden: User \\"a\\" cannot create resource \\"jobs\\""}"""
+NO_QUOTA = b"""{"message": "jobs is forbidden: exceeded quota"}"""
 
 
-@pytest.mark.parametrize("readiness", [403, 500])
-def test_a_server_that_forbids_while_it_starts_is_asked_again(readiness):
-    with answering(readiness, 403, 200) as address:
-        cluster = Kubernetes(client.Configuration(host=f"http://{address}"))
+def reply_after(*refusals):
+    replies = iter([*refusals, (200, b"{}")])
 
-        assert cluster.get(NAMESPACES, "", "default") == {}
+    def answer(_):
+        status, body = next(replies)
+        return status, "application/json", body
+
+    with serving(answer) as address:
+        return Kubernetes(client.Configuration(host=f"http://{address}")).get(NAMESPACES, "", "a")
 
 
-def test_a_ready_servers_refusal_stands():
-    with answering(200, 403, 200) as address, pytest.raises(Forbidden):
-        Kubernetes(client.Configuration(host=f"http://{address}")).get(NAMESPACES, "", "default")
+def test_a_server_that_has_yet_to_read_its_roles_is_asked_again():
+    assert reply_after((403, NO_ROLE)) == reply_after((401, b""), (403, NO_ROLE)) == {}
+
+
+@pytest.mark.parametrize("bodies", [[NO_ROLE, NO_ROLE], [NO_QUOTA]])
+def test_any_other_refusal_stands(bodies):
+    with pytest.raises(Forbidden, match="jobs is forbidden"):
+        reply_after(*((403, body) for body in bodies))
