@@ -4,11 +4,15 @@ import socket
 import pytest
 
 from cluster.resources import PODS
-from jobs.kinds.batch import JOBS
 from jobs.kinds.tensorboard import PORT
 from tests.node.gate import HOLD, release
-from tests.support.objects import batch_job
-from tests.support.tensorboard import WRITE_A_CURVE, Visit, shows_the_curve
+from tests.support.tensorboard import (
+    ARENAS_POD,
+    WRITE_A_CURVE,
+    Visit,
+    made_by_arena,
+    shows_the_curve,
+)
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.tier("node")
@@ -25,18 +29,12 @@ def test_it_opens_from_the_job_page_and_not_from_the_pod_network(team, kube, bro
 
 
 def test_one_that_arena_made_says_when_it_is_starting_and_sends_large_replies_whole(team, kube):
-    labels = {"app": "tfjob", "release": "train"}
-    kube.create(JOBS, batch_job(team.namespace, "train", metadata={"labels": labels}))
     script = f"cd /tmp; seq 3000000 > large; {HOLD}; exec python -m http.server {PORT}"
-    container = {"name": "tensorboard", "image": "python:3", "command": ["sh", "-c", script]}
-    metadata = {"name": "train-tensorboard-1", "namespace": team.namespace}
-    metadata["labels"] = {**labels, "role": "tensorboard"}
-    kube.create(PODS, PODS.manifest(metadata, spec={"containers": [container]}))
-    visit = Visit(team.viewer, team.viewer.find(team.namespace, "train"))
+    visit = Visit(team.viewer, made_by_arena(team, kube, ["sh", "-c", script]))
     visit.enter()
     eventually(lambda: "still starting" in visit.ask("/").text)
 
-    release(kube, team.namespace, metadata["name"])
+    release(kube, team.namespace, ARENAS_POD)
 
     eventually(lambda: visit.ask("/").is_success)
     expected = b"".join(b"%d\n" % number for number in range(1, 3_000_001))

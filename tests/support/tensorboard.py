@@ -1,12 +1,27 @@
 import httpx
 from playwright.sync_api import expect
 
+from cluster.resources import PODS
+from jobs.kinds.batch import JOBS
+from tests.support.objects import batch_job
 from tests.support.waiting import eventually
 
 WRITE_A_CURVE = (
     "from tensorboard.summary import Writer; w = Writer('/training_logs'); "
     "[w.add_scalar('training_loss', 1 / step, step) for step in range(1, 50)]; w.close()"
 )
+ARENAS_POD = "train-tensorboard-1"
+
+
+def made_by_arena(team, kube, command):
+    """A job whose TensorBoard, which runs `command`, is a pod tied to it by Arena's labels."""
+    labels = {"app": "tfjob", "release": "train"}
+    kube.create(JOBS, batch_job(team.namespace, "train", metadata={"labels": labels}))
+    container = {"name": "tensorboard", "image": "python:3", "command": command}
+    metadata = {"name": ARENAS_POD, "namespace": team.namespace}
+    metadata["labels"] = {**labels, "role": "tensorboard"}
+    kube.create(PODS, PODS.manifest(metadata, spec={"containers": [container]}))
+    return team.viewer.find(team.namespace, "train")
 
 
 class Visit:

@@ -3,11 +3,10 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from launcher import programs
-from tests.support.tensorboard import WRITE_A_CURVE, Visit, shows_the_curve
+from tests.support.tensorboard import WRITE_A_CURVE, Visit, made_by_arena, shows_the_curve
 from tests.support.waiting import eventually
 
 # Takes TensorBoard's place: shows the log, and the headers that reached it.
@@ -152,20 +151,9 @@ def test_logs_on_a_claim_get_a_pod_of_their_own_which_counts_in_the_quota(team, 
 
 
 def test_one_that_arena_made_opens_the_same_way(team, kube):
-    labels = {"app": "tfjob", "release": "train"}
-    [body] = drafted(team, useTensorboard=False).json()["manifests"]
-    body["metadata"]["labels"] = labels
-    kube.create(JOBS, body)
-    container = {
-        "name": "tensorboard",
-        "image": "tensorflow",
-        "command": ["python", "-c", STAND_IN, "/tmp"],
-    }
-    metadata = {"name": "train-tensorboard-1", "namespace": team.namespace}
-    metadata["labels"] = {**labels, "role": "tensorboard"}
-    kube.create(PODS, PODS.manifest(metadata, spec={"containers": [container]}))
+    job = made_by_arena(team, kube, ["python", "-c", STAND_IN, "/tmp"])
 
-    visit = Visit(team.viewer, team.viewer.find(team.namespace, "train"))
+    visit = Visit(team.viewer, job)
     visit.enter()
 
     eventually(lambda: "GET /data/runs" in visit.ask("/data/runs").text)
