@@ -32,7 +32,7 @@ def operator(install):
 def test_a_service_grows_and_is_suspended_resumed_and_deleted(team, kube):
     job = team.submit(command=f'echo "$ROLE of $WORLD_SIZE"; {TALKS}', **SERVICE)
     reaches(team, job, status="RUNNING", requestGPUs=2, allocatedGPUs=2)
-    says(team, job, "leader of 2")
+    says(team, job, "master of 2")  # as Arena names the role
 
     update(team.member, job, replicas=2).raise_for_status()
     reaches(team, job, status="RUNNING", requestGPUs=4, allocatedGPUs=4)
