@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -56,6 +57,12 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def _is_unconfirmed(user: User) -> bool:
+    """Only at sign-in does the identity provider say that someone is still there."""
+    since = timezone.now() - timedelta(days=settings.SSO_TOKEN_DAYS)
+    return bool(user.sso_identity) and not (user.last_login and user.last_login > since)
+
+
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
@@ -69,6 +76,11 @@ class BearerAuthentication(TokenAuthentication):
             raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}.")
         if not token.user.is_active:
             raise AuthenticationFailed("This token's user is deactivated.")
+        if _is_unconfirmed(token.user):
+            raise AuthenticationFailed(
+                f"This token is paused: {token.user.username} has not signed in for "
+                f"{settings.SSO_TOKEN_DAYS} days. Sign in at {settings.SITE_URL} to resume it."
+            )
         request_rate.spend(token.user_id)
         if token.last_used_on != (today := timezone.localdate()):
             Token.objects.filter(pk=token.pk).update(last_used_on=today)

@@ -174,6 +174,15 @@ def test_the_provider_is_asked_again_within_half_a_day(company):
     assert 0 < int(cookies["gpudeck_session"]["max-age"]) <= 12 * 60 * 60
 
 
+def test_signing_on_is_what_keeps_a_token_working(company):
+    browser, _ = company.sign_in(unique(), company.invite()["link"])
+    browser.headers["X-CSRFToken"] = browser.cookies["gpudeck_csrf"]
+
+    token = browser.post("/api/v1/tokens/", json={"name": "ci"}).json()["token"]
+
+    assert company.client(Authorization=f"Bearer {token}").get("/api/v1/jobs/").status_code == 200
+
+
 def test_a_change_to_a_teams_groups_applies_at_once(company):
     ada, group = unique(), f"CN={unique()},OU=Machine Learning"
     team = company.team(member=[group])

@@ -1,6 +1,11 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
+
+from teams.models import User
+from tests.support.people import unique
 
 
 def status_with(visitor, secret):
@@ -30,6 +35,23 @@ def test_a_token_cannot_make_one_that_outlives_it(person):
     child = api.post("tokens/", json={"name": "forever", "days": 366}).json()
 
     assert child["expiresAt"] == parent["expiresAt"]
+
+
+def test_tokens_pause_while_someone_from_the_identity_provider_stays_away(person):
+    ada, local = person("ada", sso_identity=unique()), person("local")
+
+    def signed_in(days_ago):
+        both = User.objects.filter(pk__in=[ada.user.pk, local.user.pk])
+        both.update(last_login=timezone.now() - timedelta(days=days_ago))
+
+    signed_in(days_ago=15)
+    refused = ada.api.get("jobs/")
+
+    assert refused.status_code == 401
+    assert "has not signed in for 14 days. Sign in at http" in refused.json()["detail"]
+    assert local.api.get("jobs/").status_code == 200
+    signed_in(days_ago=13)
+    assert ada.api.get("jobs/").status_code == 200
 
 
 @pytest.mark.parametrize("days", [0, -1, 367, 10**20, "soon"])
