@@ -240,6 +240,8 @@ def _move(user: User, version: ModelVersion, stage: Stage, archive_others: bool)
 def _locate(user: User, model: RegisteredModel, source: str) -> str:
     """A copy of a version has the original's files. One of the same team is meant first."""
     if not (copied := re.fullmatch(r"models:/([^/]+)/([0-9]{1,9})", source)):
+        if re.match(r"models:/[^/@]+[/@].", source):  # an alias or a stage, which would move
+            raise Refusal("Give the version by its number: models:/NAME/7.", field="source")
         return source
     seen = ModelVersion.objects.visible_to(user.access.scope)
     named = seen.filter(model__name=copied[1], number=copied[2])

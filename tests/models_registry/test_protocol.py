@@ -129,6 +129,7 @@ def test_bad_input_is_named_and_changes_nothing(member):
         ("POST", "registered-models/create", {"name": "a", "tags": [{"key": "<"}]}, "“<”"),
         ("POST", "model-versions/create", {"name": "bert"}, "source"),
         ("POST", "model-versions/create", {"name": "bert", "source": "models:/no/1"}, "models:/no"),
+        ("POST", "model-versions/create", {"name": "bert", "source": "models:/bert@a"}, "number"),
         ("POST", "registered-models/alias", ANYTHING | {"alias": "V2"}, "reserved"),
         ("POST", "model-versions/transition-stage", ANYTHING | {"stage": "live"}, "Production"),
         ("GET", "model-versions/get", {"name": "bert", "version": "9" * 30}, "version"),
