@@ -1,5 +1,6 @@
 """What a spec mounts: shared memory, claims, host folders, files and fetched code."""
 
+import re
 from pathlib import PurePosixPath
 
 from cluster.resources import CONFIG_MAPS, JsonObject
@@ -44,18 +45,24 @@ def volumes_of(spec: PodOptions) -> tuple[list[JsonObject], list[JsonObject]]:
     for number, folder in enumerate(spec.data_dirs):
         source = {"hostPath": {"path": folder.host_path}}
         mount("data_dirs", folder.container_path or folder.host_path, f"host-{number}", source)
-    for number, path in enumerate(
-        spec.config_files
-    ):  # one by one, so as to hide nothing beside them
+    for path, key in _file_keys(spec).items():  # one by one, so as to hide nothing beside them
         source = {"configMap": {"name": f"{spec.name}-files"}}
-        mount("config_files", path, "files", source, subPath=f"file-{number}")
+        mount("config_files", path, "files", source, subPath=key)
     return [{"name": name, **source} for name, source in volumes.items()], list(mounts.values())
 
 
 def config_maps(spec: PodOptions, site: Site) -> list[Manifest]:
-    files = {f"file-{number}": text for number, text in enumerate(spec.config_files.values())}
+    files = {key: spec.config_files[path] for path, key in _file_keys(spec).items()}
     body = CONFIG_MAPS.manifest(site.metadata(spec, f"{spec.name}-files"), data=files)
     return [Manifest(CONFIG_MAPS, body)] if files else []
+
+
+def _file_keys(spec: PodOptions) -> dict[str, str]:
+    """A key keeps the words of its path, by which a file of secrets is told and masked."""
+    return {
+        path: f"{number}-" + re.sub(r"[^A-Za-z0-9_.]+", "-", path[-240:]).lstrip("-")
+        for number, path in enumerate(spec.config_files)
+    }
 
 
 def code_fetcher(spec: PodOptions) -> list[JsonObject]:

@@ -9,11 +9,11 @@ MASK = "••••••"
 SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|private|token(?!s|i[sz])|auth(?!or)|cookie|signature"
     r"|(^|[^a-z])(key|pass|pwd|pat|dsn|sas)($|[^a-z])|(api|access)key|connection_?string|webhook"
-    r"|authori[sz]ation",
+    r"|authori[sz]ation|\.netrc|\.pgpass",
     re.IGNORECASE,
 )
 # Where names map straight to values, in specs, in operators' objects and in ConfigMaps
-VARIABLE_MAPS = {"envs", "jobEnvs", "envVars", "sparkConf", "hadoopConf", "data"}
+VARIABLE_MAPS = {"envs", "jobEnvs", "envVars", "sparkConf", "hadoopConf", "configFiles", "data"}
 # Whole documents inside a string, which may repeat the variables
 EMBEDDED = {LAST_APPLIED, "runtimeEnvYAML"}
 URL_LOGIN = re.compile(r"(?<=://)[^/\s@]{1,2000}(?=@)")

@@ -61,15 +61,17 @@ def everything_shown(who, job):
 
 def test_only_the_owner_sees_a_jobs_secret_values(team):
     envs = {"HF_TOKEN": "hush-1", "DATABASE": "postgres://me:hush-2@db/x", "EPOCHS": "plain-3"}
-    job = team.submit(gpuCount=100, envs=envs)
+    files = {"/root/.aws/credentials": "id = hush-4", "/m é/tokenizer.json": "plain-5"}
+    job = team.submit(gpuCount=100, envs=envs, configFiles=files)
 
     own = everything_shown(team.member, job)
 
-    assert all(value in own for value in ("hush-1", "hush-2", "plain-3"))
+    assert all(value in own for value in ("hush-1", "hush-2", "plain-3", "hush-4"))
     for who in (team.teammate, team.lead, team.admin):
         shown = everything_shown(who, job)
         assert "hush" not in shown
         assert "plain-3" in shown
+        assert "plain-5" in shown
 
 
 def test_kubectls_copy_of_the_manifest_is_masked_too(team, kube):
