@@ -75,12 +75,12 @@ class Installation(Stack):
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def install(self, namespace, variant, **values):
+    def install(self, namespace, variant, secrets=None, **values):
         """Kubernetes makes and admits the pods. No node takes them, since we run them."""
         strictest = {"pod-security.kubernetes.io/enforce": "restricted"}
         self.kube.create(NAMESPACES, NAMESPACES.manifest({"name": namespace, "labels": strictest}))
-        secrets = {"gpudeck": self.secret, "postgres-app": {"uri": self.database.url}}
-        for name, data in secrets.items():
+        usual = {"gpudeck": self.secret, "postgres-app": {"uri": self.database.url}}
+        for name, data in (usual | (secrets or {})).items():
             metadata = {"name": name, "namespace": namespace}
             self.kube.create(SECRETS, SECRETS.manifest(metadata, stringData=data))
         values["nodeSelector"] = {"takes": "none"}
@@ -98,6 +98,13 @@ class Installation(Stack):
         folder, claim = self.data_dir / "pods" / namespace, self.data_dir / "files"
         return [Container(pod, self, folder, claim) for pod in eventually(pods, START_SECONDS)]
 
+    def migrate(self, namespace):
+        hook = yaml.safe_load(self.helm("get", "hooks", "gpudeck", "--namespace", namespace))
+        self.kube.create(JOBS, hook)
+        [container] = self.containers(namespace, "migrate", 1)
+        migrated = container.exec("gpudeck", *container.spec["args"])
+        assert migrated.returncode == 0, migrated.stderr
+
     def start(self, variables):
         self.install(
             "gpudeck",
@@ -107,11 +114,7 @@ class Installation(Stack):
             prometheus={"url": self.sandbox.prometheus.url},
             env=variables,
         )
-        hook = yaml.safe_load(self.helm("get", "hooks", "gpudeck", "--namespace", "gpudeck"))
-        self.kube.create(JOBS, hook)
-        [migrate] = self.containers("gpudeck", "migrate", 1)
-        migrated = migrate.exec("gpudeck", *migrate.spec["args"])
-        assert migrated.returncode == 0, migrated.stderr
+        self.migrate("gpudeck")
 
         self.webs, self.watchers, self.workers, self.beats = (
             self.containers("gpudeck", each, 2) for each in ("web", "watcher", "worker", "beat")

@@ -65,21 +65,21 @@ class Container:
         url = f"http://{loopback.HOST}:{port}{probe['httpGet']['path']}"
         return loopback.answers(url, headers=headers)
 
-    def _variables(self):
-        def secret(name):
-            data = self.cluster.kube.get(SECRETS, self.namespace, name)["data"]
-            return {key: b64decode(value).decode() for key, value in data.items()}
+    def _secret(self, name):
+        data = self.cluster.kube.get(SECRETS, self.namespace, name)["data"]
+        return {key: b64decode(value).decode() for key, value in data.items()}
 
+    def _variables(self):
         variables = IMAGE_ENV | {
             "PATH": f"{sys.prefix}/bin:/usr/bin:/bin",
             "KUBERNETES_SERVICE_HOST": loopback.HOST,
             "KUBERNETES_SERVICE_PORT": str(self.cluster.api.port),
         }
         for source in self.spec["envFrom"]:
-            variables |= secret(source["secretRef"]["name"])
+            variables |= self._secret(source["secretRef"]["name"])
         for each in self.spec["env"]:
             source = each.get("valueFrom", {}).get("secretKeyRef")
-            value = secret(source["name"])[source["key"]] if source else each["value"]
+            value = self._secret(source["name"])[source["key"]] if source else each["value"]
             variables[each["name"]] = value
         return variables
 
@@ -102,6 +102,9 @@ class Container:
     def _folder_of(self, volume):
         folder = self.claim if "persistentVolumeClaim" in volume else self.folder / volume["name"]
         folder.mkdir(exist_ok=True)
+        if "secret" in volume:
+            for name, text in self._secret(volume["secret"]["secretName"]).items():
+                (folder / name).write_text(text)
         if "projected" in volume:
             account = self.pod["spec"]["serviceAccountName"]
             path = SERVICE_ACCOUNTS.path(self.namespace, account, "token")
