@@ -6,7 +6,8 @@ import { followLog } from "./log-socket.js";
 const SHORT_LINES = 8; // a log that has ended with no more gets a smaller window
 const MOST_LINES = 5000;
 const MOST_CHARACTERS = 2_000_000;
-const LINES_PER_FRAME = 500;
+const LINES_PER_FRAME = 200;
+const LINES_PER_BLOCK = 100; // and at most a frame's more
 const FLOOD_REST_MS = 300;
 const TYPING_MS = 250;
 const SERVER_CHOICES = ["pod", "container", "previous", "tail", "since", "search"];
@@ -60,6 +61,7 @@ class LogViewer extends HTMLElement {
       this.#pause(false);
     });
     this.#screen.addEventListener("scroll", () => this.#schedule());
+    new ResizeObserver(() => this.#schedule()).observe(this.#screen);
     document.addEventListener("selectionchange", () => this.#schedule());
     this.#start();
   }
@@ -142,13 +144,21 @@ class LogViewer extends HTMLElement {
     }
     const items = this.#waiting.take(LINES_PER_FRAME);
     this.#unseen = this.#waiting.items.length;
-    for (const item of items) item.row = this.#maker.make(item);
-    this.#rows.append(...items.map(({ row }) => row));
-    for (const { row } of this.#shown.add(items)) row.remove();
+    for (const item of items) {
+      item.row = this.#maker.make(item);
+      item.found = this.#search ? [...matches(item.row, this.#search)] : [];
+    }
+    this.#blockWithRoom().append(...items.map(({ row }) => row));
+    for (const { row } of this.#shown.add(items)) (row.nextSibling ? row : row.parentNode).remove();
     this.#rows.style.setProperty("--rank-width", `${this.#maker.rankWidth}ch`);
-    const found = this.#search ? this.#shown.items.flatMap(({ row }) => [...matches(row, this.#search)]) : [];
-    CSS.highlights.set("log-match", new Highlight(...found));
+    CSS.highlights.set("log-match", new Highlight(...this.#shown.items.flatMap(({ found }) => found)));
     if (this.#unseen) this.#schedule();
+  }
+
+  #blockWithRoom() {
+    const last = this.#rows.lastChild;
+    if (last?.childElementCount < LINES_PER_BLOCK) return last;
+    return this.#rows.appendChild(Object.assign(document.createElement("div"), { className: "log-block" }));
   }
 
   #describe(isFollowing) {
