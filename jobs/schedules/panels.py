@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from core.listing import Listing
 from core.panels import Panel
+from jobs.queries import Lower
 from jobs.schedules import either, replies
 from jobs.schedules.crons import Cron
 from jobs.schedules.models import TOPIC
@@ -25,6 +26,11 @@ class ListQuery(Listing):
     }
 
     sort: str = "namespace"
+    q: Lower = ""
+
+    def matches(self, row: replies.ScheduleRow) -> bool:
+        text = f"{row.name} {row.namespace} {row.owner or ''}".lower()
+        return all(word in text for word in self.q.split())
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,8 @@ class ScheduleList(Panel):
         return self.scope.topics(TOPIC)
 
     def context(self) -> dict[str, Any]:
-        return {"page": self.query.page_of(self.query.in_order(either.rows(self.scope)))}
+        rows = filter(self.query.matches, either.rows(self.scope))
+        return {"page": self.query.page_of(self.query.in_order(rows))}
 
 
 @dataclass(frozen=True)

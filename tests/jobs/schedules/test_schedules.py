@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from jobs.policy.masking import MASK
 from jobs.schedules import running
 from jobs.schedules.models import Schedule
+from tests.support.html import texts_of
 from tests.support.waiting import eventually
 
 NEVER_STARTS = {"gpuCount": 100}
@@ -177,6 +178,9 @@ def test_the_job_form_makes_a_schedule_which_its_page_runs_edits_and_deletes(tea
     page.get_by_role("button", name="Save", exact=True).click()
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#next-run")).to_contain_text("04:15 JST")
+    for words, found in {f"NIGHT {team.member.name}": ["nightly"], "night weekly": []}.items():
+        listed = team.member.web.get("/schedules/", params={"q": words})
+        assert texts_of(listed, "td.subject a") == found
     page.get_by_role("button", name="Delete", exact=True).click()
     page.get_by_role("button", name="Delete the schedule").click()
     expect(page.get_by_text("No schedules yet")).to_be_visible()
