@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import pydantic
 from django import forms
+from django.conf import settings
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.password_validation import password_validators_help_texts
 
@@ -97,9 +98,15 @@ class NewTeamForm(ActionForm):
         label="GPU quota", help_text="Blank means no limit.", required=False, min_value=0
     )
 
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        if settings.READ_ONLY:
+            del self.fields["gpus"]
+            self.fields["namespace"].help_text = "One that exists, since GPUDeck runs read-only."
+
     def as_input(self) -> dict[str, Any]:
         given = dict(self.cleaned_data)
-        gpus = given.pop("gpus")
+        gpus = given.pop("gpus", None)
         return given if gpus is None else {**given, "quota": {"gpus": gpus}}
 
 
@@ -126,18 +133,30 @@ class SsoGroupsForm(ActionForm):
         }
 
 
+ROLE = forms.ChoiceField(
+    choices=[(role.label, role.label.capitalize()) for role in Role],
+    initial=Role.MEMBER.label,
+    help_text="Viewers look. Members submit jobs and control their own. "
+    "Admins control all the team's jobs, and manage its members.",
+)
+
+
+class NewMemberForm(ActionForm):
+    username = NewUserForm.base_fields["username"]
+    email = NewUserForm.base_fields["email"]
+    role = ROLE
+
+    def as_input(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ("username", "email")}
+
+
 class MembersForm(ActionForm):
     usernames = NamesField(
         label="User names or email addresses",
         help_text="Separated by commas, spaces or lines.",
         max_length=LONGEST_LIST,
     )
-    role = forms.ChoiceField(
-        choices=[(role.label, role.label.capitalize()) for role in Role],
-        initial=Role.MEMBER.label,
-        help_text="Viewers look. Members submit jobs and control their own. "
-        "Admins control all the team's jobs, and manage its members.",
-    )
+    role = ROLE
 
 
 class TokenForm(ActionForm):

@@ -18,6 +18,7 @@ urlpatterns = [
     path("users/<str:username>/reset/", users.reset, name="reset"),
     path("teams/", teams.team_list, name="teams"),
     path("teams/<slug:namespace>/", teams.team, name="team"),
+    path("teams/<slug:namespace>/invite/", users.invite_member, name="invite"),
     path("teams/<slug:namespace>/members/<str:username>/", teams.set_role, name="set-role"),
     path(
         "teams/<slug:namespace>/members/<str:username>/remove/",

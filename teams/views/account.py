@@ -3,6 +3,7 @@
 from functools import partial
 
 from allauth.core import ratelimit
+from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -82,6 +83,7 @@ def token_list(request: PageRequest) -> HttpResponse:
     form = TokenForm(request.POST or None)
     issued = form.attempt(TokenInput, partial(tokens.create, request.user))
     context = {"form": TokenForm() if issued else form, "issued": issued}
+    context |= {"sso_days": settings.SSO_TOKEN_DAYS}
     return render(request, "teams/tokens.html", context, status=form.status)
 
 

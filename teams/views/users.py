@@ -9,10 +9,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from core.errors import Clash
 from core.listing import Listing
-from teams import users
-from teams.forms import NewUserForm, UserForm
-from teams.inputs import UserChanges, UserInput
+from teams import members, users
+from teams.forms import NewMemberForm, NewUserForm, UserForm
+from teams.inputs import MembersInput, UserChanges, UserInput
+from teams.models import Team
 from teams.requests import PageRequest, public_url
+from teams.teams import get_team
 
 
 class UserListQuery(users.UserFilter, Listing):
@@ -32,6 +34,18 @@ def user_list(request: PageRequest) -> HttpResponse:
     page = query.page_of(found)
     context = {"form": form, "query": query, "page": page}
     return render(request, "teams/users.html", context, status=form.status)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def invite_member(request: PageRequest, namespace: str) -> HttpResponse:
+    team, form = get_team(request.user, namespace), NewMemberForm(request.POST or None)
+    if invitation := form.attempt(UserInput, partial(users.create, request.user)):
+        joining = MembersInput(usernames=[invitation.user.username], role=form.cleaned_data["role"])
+        members.add(request.user, team, joining)
+        return _show_link(request, invitation, team)
+    request.user.access.check_site_admin("manage users")
+    return render(request, "teams/invite.html", {"team": team, "form": form}, status=form.status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -66,6 +80,8 @@ def reset(request: PageRequest, username: str) -> HttpResponse:
     return _show_link(request, users.reset(request.user, username))
 
 
-def _show_link(request: PageRequest, invitation: users.Invitation) -> HttpResponse:
-    context = {"user": invitation.user, "link": public_url(request, invitation.path)}
+def _show_link(
+    request: PageRequest, invitation: users.Invitation, team: Team | None = None
+) -> HttpResponse:
+    context = {"user": invitation.user, "team": team, "link": public_url(request, invitation.path)}
     return render(request, "teams/link.html", context)

@@ -88,6 +88,8 @@ POST   /teams/<slug:namespace>/guard-rails/                   in  404 403 403 40
 GET    /teams/<slug:namespace>/secrets/                       in  404 200 200 200 200
 POST   /teams/<slug:namespace>/secrets/                       in  404 403 302 302 302 secret
 POST   /teams/<slug:namespace>/secrets/<str:secret>/delete/   in  404 403 302 302 302
+GET    /teams/<slug:namespace>/invite/                        in  404 403 403 403 200
+POST   /teams/<slug:namespace>/invite/                        in  404 403 403 403 200 newcomer
 GET    /teams/<slug:namespace>/settings/                      in  404 403 403 403 200
 POST   /teams/<slug:namespace>/settings/                      in  404 403 403 403 302 name
 POST   /teams/<slug:namespace>/delete/                        in  404 403 403 403 302
@@ -355,6 +357,7 @@ class Props:
             "secret": lambda: {"name": unique(), "key": "A", "value": "b"},
             "members": lambda: {"usernames": [self.colleague.username], "role": "viewer"},
             "name": lambda: {"name": unique()},
+            "newcomer": lambda: {"username": unique(), "role": "viewer"},
             "nothing": dict,
             "no-pods": lambda: {"uids": []},
             "preset": lambda: {"name": "Small", "namespace": self.team.namespace},

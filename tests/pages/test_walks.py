@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from teams.access import Role
 from teams.quotas.actions import quota_of
 from tests.support.html import texts_of
 from tests.support.people import unique
@@ -41,3 +42,14 @@ def test_a_team_gets_its_quota_as_it_is_created(team):
     team.admin.web.post("/teams/", data={"name": name, "gpus": "0"})
 
     assert quota_of(name).gpus == 0
+
+
+def test_a_newcomer_is_invited_straight_into_a_team(team):
+    name = f"new-{unique()}"
+
+    page = team.admin.web.post(
+        f"/teams/{team.namespace}/invite/", data={"username": name, "role": "viewer"}
+    )
+
+    assert texts_of(page, "h1") == [f"Send this link to {name}"]
+    assert team.row.memberships.get(user__username=name).role == Role.VIEWER

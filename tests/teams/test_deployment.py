@@ -69,6 +69,7 @@ def test_read_only_adopts_a_namespace_and_creates_none(company):
 
     assert company.admin.get(f"/api/v1/teams/{adopted}/").status_code == 200
     assert "Choose an existing namespace" in refused.json()["errors"]["namespace"][0]
+    assert "GPU quota" not in company.admin.get("/teams/").text
 
 
 def test_groups_give_roles_anew_at_each_sign_in_and_leave_hand_made_ones(company):
