@@ -24,6 +24,15 @@ class NodeType(StrEnum):
     SHARE = "GPUShare"
     TOPOLOGY = "GPUTopology"
 
+    @property
+    def label(self) -> str:
+        return {
+            NodeType.NORMAL: "No GPUs",
+            NodeType.EXCLUSIVE: "Exclusive",
+            NodeType.SHARE: "Shared",
+            NodeType.TOPOLOGY: "Topology-aware",
+        }[self]
+
 
 class Count(StrEnum):
     """How well we know the number of physical cards."""

@@ -48,7 +48,7 @@ class FleetQuery(NodeFilter, Listing):
         groupings: dict[str, Callable[[NodeState], str]] = {
             "model": lambda node: node.model_label,
             "pool": lambda node: node.pool or "No pool",
-            "type": lambda node: f"{node.inventory.type} · {node.inventory.stack}",
+            "type": lambda node: f"{node.inventory.type.label} · {node.inventory.stack}",
             "label": lambda node: by_label.replace("{}", node.facts.labels.get(key, "")),
         }
         return groupings[self.group]

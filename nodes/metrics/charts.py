@@ -32,7 +32,7 @@ RANGES = {"15m": 900, "1h": 3600, "6h": 21_600, "24h": 86_400, "7d": 604_800, "3
 POINTS = 180
 SHORTEST_STEP = 2
 MOST_WAITING = 24  # of a process's request threads: pages need the rest when Prometheus hangs
-NO_PROMETHEUS = "No Prometheus was found. An admin can name one with `gpudeck up --prometheus URL`."
+NO_PROMETHEUS = "No Prometheus was found. An admin can name one with gpudeck up --prometheus URL."
 
 # Title, unit, and what turns a reading's figure into that unit.
 OF_A_CARD = {

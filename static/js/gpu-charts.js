@@ -7,6 +7,7 @@ import { colourOf } from "./palette.js";
 const COLOURS = 10;
 const DAY = 86400;
 const RETRY_SECONDS = 15;
+const LONE_POINT_SECONDS = 30; // to either side; uPlot would span years
 
 const element = (tag, className, ...children) => {
   const made = Object.assign(document.createElement(tag), { className });
@@ -99,7 +100,7 @@ class GpuCharts extends HTMLElement {
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
       scales: {
-        x: daily ? { range: (_, first, last) => [first - DAY / 2, last + DAY / 2] } : {},
+        x: { range: (_, first, last) => padded(first, last, daily ? DAY / 2 : first === last ? LONE_POINT_SECONDS : 0) },
         y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.15 * most || 1] },
       },
       axes: [
@@ -145,6 +146,7 @@ class GpuCharts extends HTMLElement {
   }
 }
 
+const padded = (first, last, margin) => [first - margin, last + margin];
 const utcDay = (time) => (time % DAY ? "" : new Date(1000 * time).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" }));
 
 function clock(time, step) {

@@ -43,7 +43,10 @@ class CommandServerSpec(ReplicatedSpec):
         values.Text,
         option("Command", about="A shell runs it. Empty runs the image's own.", example="./serve"),
     ] = ""
-    rest_api_port: Annotated[values.Port | None, option("HTTP port", example="8000")] = None
+    rest_api_port: Annotated[
+        values.Port | None,
+        option("HTTP port", about="Required, unless it serves only gRPC.", example="8000"),
+    ] = None
     port: Annotated[values.Port | None, option("gRPC port", NETWORK)] = None
     metrics_port: Annotated[values.Port | None, option("Metrics port", NETWORK)] = None
     model_path: inference.ModelPath = None
