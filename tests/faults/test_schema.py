@@ -78,6 +78,8 @@ def test_no_request_is_answered_with_a_server_error(deck):
                 case.body |= {"image": "python:3", "name": f"job-{statuses.total()}"}
             if isinstance(case.body, dict) and "namespace" in case.body:
                 case.body["namespace"] = things["namespace"]
+        if isinstance(case.query, dict):
+            case.query.pop("follow", None)  # the reply would last as long as the job
         reply = case.call(
             deck.stack.url,
             headers={"X-CSRFToken": deck.client.headers["X-CSRFToken"], "Authorization": ""},
