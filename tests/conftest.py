@@ -4,7 +4,6 @@ Nothing is rolled back between tests: each works in a team and a namespace of it
 """
 
 import os
-import shutil
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +25,7 @@ from teams.access import Role
 from teams.models import Team, User
 from tests.deployment.installation import installed
 from tests.deployment.reused import REUSED
+from tests.support.browser import launch
 from tests.support.loops import stop_the_loop
 from tests.support.people import Person, unique
 from tests.support.recipients import mail_server
@@ -183,7 +183,7 @@ def team(make_team):
 def browser():
     """Not for the session: while it lasts, this thread cannot run an event loop of its own."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield launch(playwright)
 
 
 @pytest.fixture

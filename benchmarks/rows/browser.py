@@ -1,7 +1,6 @@
 """In Chromium: loading three pages, and leaving them open while jobs come and go."""
 
 import json
-import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from benchmarks import totals
 from benchmarks.bench import Bench
 from benchmarks.report import Row, megabytes, ms
 from benchmarks.tabs import page_with_log
+from tests.support.browser import launch
 
 PROBE = Path(__file__).parents[1].joinpath("probe.js").read_text()
 LINES_A_SECOND = 1000
@@ -64,7 +64,7 @@ class Window:
 def measure(bench: Bench) -> Iterator[Row]:
     with ExitStack() as cleanup:
         playwright = cleanup.enter_context(sync_playwright())
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = launch(playwright)
         job = bench.turnover.lasting[1]
         log = cleanup.enter_context(page_with_log(bench, job, LINES_A_SECOND // len(job.nodes)))
         pages = {
