@@ -1,14 +1,18 @@
-from collections import deque
+import asyncio
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar
 
-from asgiref.sync import SyncToAsync, ThreadSensitiveContext, sync_to_async
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
-from django.core.signals import request_started
-from django.db import close_old_connections, reset_queries
+from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponseBase
 
 THREADS = 64
+
+T = TypeVar("T")
 
 
 class PooledHandler(ASGIHandler):
@@ -21,32 +25,52 @@ class PooledHandler(ASGIHandler):
 
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        # These would cost a change of threads, to tidy one that the last request left tidy.
-        request_started.disconnect(close_old_connections)
-        request_started.disconnect(reset_queries)
         # Changes wait for the cluster. When that hangs, they must leave threads for the pages.
-        self._for_reading, self._for_changes = (
-            sync_to_async(self._respond, thread_sensitive=False, executor=threads)
-            for threads in (ThreadPoolExecutor(THREADS, name) for name in ("reading", "changes"))
-        )
-        self._idle_contexts: deque[ThreadSensitiveContext] = deque(maxlen=THREADS)
+        self._for_reading = ThreadPoolExecutor(THREADS, "reading")
+        self._for_changes = ThreadPoolExecutor(THREADS, "changes")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        # Django sends its signals from a context's thread. Reusing contexts spares starting one.
-        context = self._idle_contexts.pop() if self._idle_contexts else ThreadSensitiveContext()
-        token = SyncToAsync.thread_sensitive_context.set(context)
-        try:
-            await self.handle(scope, receive, send)
-        finally:
-            SyncToAsync.thread_sensitive_context.reset(token)
-        self._idle_contexts.append(context)
+        with suppress(RequestAborted), await self.read_body(receive) as body:
+            request, refusal = self.create_request(scope, body)
+            response: Any = await self._answer(request, receive) if request else refusal
+            if response.streaming:
+                await self._stream(response, receive, send)
+            else:
+                await self.send_response(response, send)
 
-    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        is_reading = request.method in ("GET", "HEAD") or request.path.startswith("/sign-in/")
-        return await (self._for_reading if is_reading else self._for_changes)(request)
+    async def _answer(self, request: HttpRequest, receive: Any) -> HttpResponseBase:
+        in_pool = asyncio.get_running_loop().run_in_executor
+        if request.method in ("GET", "HEAD") or request.path.startswith("/sign-in/"):
+            return await in_pool(self._for_reading, self._respond, request)
+        # One that still waits for a thread when its sender gives up must not be made later.
+        change = in_pool(self._for_changes, self._respond, request)
+        return await self._while_connected(change, receive)
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:
-        try:
-            return self.get_response(request)
-        finally:
+        response = self.get_response(request)
+        if response.streaming:
             close_old_connections()
+        else:
+            response.close()
+        return response
+
+    async def _stream(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
+        async with ThreadSensitiveContext():
+            try:
+                await self._while_connected(self.send_response(response, send), receive)
+            finally:
+                await sync_to_async(response.close)()
+
+    async def _while_connected(self, work: Awaitable[T], receive: Any) -> T:
+        """Cancels the work and raises `RequestAborted` if the client leaves first."""
+        working = asyncio.ensure_future(work)
+        listening = asyncio.create_task(self.listen_for_disconnect(receive))
+        try:
+            await asyncio.wait([working, listening], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            working.cancel()
+            listening.cancel()
+            await asyncio.gather(working, listening, return_exceptions=True)
+        if working.cancelled():
+            raise RequestAborted
+        return working.result()

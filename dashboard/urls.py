@@ -33,8 +33,8 @@ api = [
 
 urlpatterns = [
     # First, since passing the pages' routes takes a quarter of the time of a small reply.
-    path("api/v1/", include((api, "api"))),
     path("api/2.0/mlflow/<path:call>", models_registry.mlflow.endpoint.answer),
+    path("api/v1/", include((api, "api"))),
     path("", views.overview, name="overview"),
     path("search/", search.search, name="search"),
     path("jobs/", include("jobs.urls")),

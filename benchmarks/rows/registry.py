@@ -53,7 +53,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         with mlflow.client(url) as theirs, mlflow.client(bench.stack.url, token) as ours:
             for work, ask in WORK.items():
                 pairs = []  # in turns, so that both meet the same load
-                for _ in range(41):
+                for _ in range(201):
                     name = f"model-{chance.randrange(MODELS):03}"
                     number = chance.randint(1, VERSIONS_EACH)
                     pairs.append([timed(partial(ask, c, name, number)) for c in (ours, theirs)])

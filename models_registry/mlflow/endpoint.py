@@ -5,9 +5,7 @@ from typing import Any
 
 import msgspec
 import pydantic
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import ParseError
 
 from core.errors import Refusal
@@ -27,8 +25,6 @@ CODES = {
 }
 
 
-@csrf_exempt
-@login_not_required
 def answer(request: HttpRequest, call: str) -> HttpResponse:
     try:
         return _answer(request, call)

@@ -144,4 +144,5 @@ def test_bad_input_is_named_and_changes_nothing(member):
         assert named in response.json()["message"]
 
     assert error_of(member.ask("GET", "runs/get")) == (404, "ENDPOINT_NOT_FOUND")
+    assert member.ask("GET", "").status_code == 404
     assert member.do("GET", "registered-models/search") == before
