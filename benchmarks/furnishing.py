@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from benchmarks.bench import Bench
@@ -29,7 +30,7 @@ from nodes.models import FleetSample
 from teams.access import Role
 from teams.models import AuditEntry, Membership, Team, User
 
-YEAR = timedelta(days=365)
+YEAR, TICK = timedelta(days=365), timedelta(microseconds=1)
 MODEL_NAMES = [model.replace("-", " ") for model in MODELS]
 VERSIONS_EACH = 20
 ELASTIC_JOB = "elastic"
@@ -55,7 +56,9 @@ def furnish(bench: Bench) -> None:
     idle_days(jobs)
     _models(people, max(size // 10, len(NAMESPACES)))
     _schedules(jobs, both, max(size // 5, len(NAMESPACES)))
-    _year_of_usage(people, chance)
+    with transaction.atomic():  # so that a count that overlaps it is void
+        _year_of_usage(people, chance)
+        Books.objects.exclude(counted_until=None).update(counted_until=F("counted_until") + TICK)
     _month_of_samples(size * CARDS_PER_NODE, chance)
     _log_turns(chance)
     _team_settings(bench)

@@ -1,4 +1,4 @@
-"""For the lookups that every request makes, whose SQL takes far longer to build than to run."""
+"""For frequent lookups, whose SQL takes far longer to build than to run."""
 
 from collections.abc import Callable
 from functools import cached_property

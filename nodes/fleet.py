@@ -106,6 +106,13 @@ def current() -> Fleet:
         return _latest
 
 
+def adopt(measured: Fleet) -> None:
+    """Spares the process that took the readings from fetching them and laying them out again."""
+    global _latest
+    with _loading:
+        _latest = measured
+
+
 def _reload(old: Fleet, revisions: dict[str, int], measured_at: float | None) -> Fleet:
     changed = {name for name, revision in revisions.items() if old.revisions.get(name) != revision}
     nodes = {name: old.by_name[name] for name in (revisions.keys() & old.by_name.keys()) - changed}

@@ -58,6 +58,7 @@ class Options(BaseModel):
         alias_generator=to_camel,
         serialize_by_alias=True,
         coerce_numbers_to_str=True,
+        defer_build=True,  # most processes use few of the kinds, or none
     )
 
     def chosen(self) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from functools import cache, partial
 
 from channels.db import database_sync_to_async
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from cluster.logs import Run, log_gateway
 from cluster.models import Pod
 from core import background
 from core.errors import Refusal
+from core.prepared import Prepared
 from jobs.logs import archive, turns
 from jobs.logs.escort import Escort
 from jobs.logs.models import LogTurn, Urgency
@@ -146,12 +148,22 @@ def _renew(turn: LogTurn) -> bool:
 
 
 def _pod_and_job(turn: LogTurn) -> tuple[Pod, Job] | None:
-    pod = Pod.objects.present().filter(pk=turn.pk).first()
-    if pod is None:
+    if not (pods := _pod(turn.pk)):
         LogTurn.objects.filter(pk=turn.pk).delete()
         return None
-    job = Job.objects.exclude(intent=Intent.DISCARD).filter(pk=str(pod.job_id)).first()
-    return (pod, job) if job and turns.is_wanted(pod) else None
+    jobs = _job_of(turn.pk)
+    return (pods[0], jobs[0]) if jobs and turns.is_wanted(pods[0]) else None
+
+
+@Prepared
+def _pod(uid: str) -> QuerySet[Pod]:
+    return Pod.objects.present().filter(pk=uid)
+
+
+@Prepared
+def _job_of(pod_uid: str) -> QuerySet[Job]:
+    job_id = Pod.objects.filter(pk=pod_uid).values("job_id")
+    return Job.objects.exclude(intent=Intent.DISCARD).filter(pk__in=job_id)
 
 
 @cache

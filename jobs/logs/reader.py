@@ -6,7 +6,10 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import IO
 
+from django.db.models import QuerySet
+
 from cluster.logs import CHUNK_BYTES, STAMP_BYTES, LineCutter, LogGateway, Place, Run
+from core.prepared import Prepared
 from jobs.logs import retention
 from jobs.logs.lines import Cursor, Skipper, note
 from jobs.models import LogPart
@@ -17,7 +20,12 @@ def saved_parts(run: Run) -> list[LogPart]:
 
 
 def last_part(run: Run) -> LogPart | None:
-    return LogPart.objects.filter(run=run.key).order_by("number").last()
+    return next(iter(_last_part(run.key)), None)
+
+
+@Prepared
+def _last_part(key: str) -> QuerySet[LogPart]:
+    return LogPart.objects.filter(run=key).order_by("-number")[:1]
 
 
 def end_of(part: LogPart | None) -> Cursor:

@@ -25,7 +25,8 @@ SOURCE = "prometheus"
 def poll() -> None:
     patience = timedelta(seconds=max(4 * settings.METRICS_POLL_SECONDS, 30))
     Source.objects.update_or_create(name=SOURCE, defaults={"stale_after": patience})
-    nodes = fleet.current().by_name
+    before = fleet.current()
+    nodes = before.by_name
     try:
         server = prometheus()
         answer = server.query(selector(), Labels) if server else None
@@ -35,7 +36,8 @@ def poll() -> None:
         return
     readings = readings_by_node(answer.data.result, nodes) if answer else {}
     measured = [node.measured(readings.get(name, [])) for name, node in nodes.items()]
-    _store(readings, measured)
+    _store(taken_at := time.time(), readings, measured)
+    fleet.adopt(fleet.Fleet({node.name: node for node in measured}, before.revisions, taken_at))
     history.record(Figures.sum(node.figures for node in measured))
     state = Source.State.CURRENT if answer else Source.State.ABSENT
     Source.objects.report(SOURCE, state, " ".join(answer.warnings)[:500] if answer else "")
@@ -78,7 +80,7 @@ def _pod_names(labels: Labels) -> list[str]:
     return list(filter(None, [labels.Hostname, labels.hostname, labels.pod]))
 
 
-def _store(readings: dict[str, list[Reading]], nodes: list[NodeState]) -> None:
+def _store(taken_at: float, readings: dict[str, list[Reading]], nodes: list[NodeState]) -> None:
     by_pod = {}
     by_job: defaultdict[UUID | None, list[float | None]] = defaultdict(list)
     for node in nodes:
@@ -88,4 +90,4 @@ def _store(readings: dict[str, list[Reading]], nodes: list[NodeState]) -> None:
                 by_job[holder.job_id] += [use.utilization for use in uses.values()]
     means = {str(job_id): known_mean(values) for job_id, values in by_job.items() if job_id}
     known = {job_id: mean for job_id, mean in means.items() if mean is not None}
-    store.replace(time.time(), readings, known, by_pod)
+    store.replace(taken_at, readings, known, by_pod)
