@@ -18,7 +18,7 @@ class Listing(Query):
     sorts: ClassVar[Mapping[str, Any]] = {}
 
     sort: str = ""
-    page: int = Field(1, ge=1)
+    page: int = Field(1, ge=1, le=10**9)
 
     @field_validator("sort")
     @classmethod

@@ -37,14 +37,19 @@ class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, scope: Scope) -> "JobQuerySet":
         return self.filter(scope.job_filter()).exclude(intent=Intent.DISCARD)
 
-    def count_by_status(self) -> Counter[str]:
+    def count_by_status(self, most_succeeded: int) -> Counter[str]:
         # Naming every value lets `job_by_status` leap to the namespaces that are asked for.
-        jobs = self.filter(intent__in=[Intent.NONE, Intent.CREATE])
+        jobs = self.filter(intent__in=set(Intent) - {Intent.DISCARD})
         others = jobs.filter(status__in=set(Status) - {Status.SUCCEEDED}).values_list("status")
         counts = Counter(dict(others.annotate(jobs=models.Count("*"))))
-        # They are most of the history, and counting takes half the time of grouping.
-        counts[Status.SUCCEEDED] = jobs.filter(status=Status.SUCCEEDED).count()
+        # They are most of the history, which no page should have to walk.
+        counts[Status.SUCCEEDED] = jobs.filter(status=Status.SUCCEEDED)[:most_succeeded].count()
         return counts
+
+    def first_few(self, count: int, skipping: int = 0) -> "JobQuerySet":
+        """As a slice. Finding the ids first keeps the sorting and skipping within an index."""
+        ids = self.values("pk")[skipping : skipping + count]
+        return Job.objects.filter(pk__in=ids).order_by(*self.query.order_by)
 
     def locked(self) -> "JobQuerySet":
         """Always in the same order, so that two transactions cannot wait for each other."""
@@ -105,7 +110,10 @@ class Job(models.Model):
             _for_lists("job_by_gpus", "requested_gpus", "id"),
             _for_lists("job_by_status", "status", *FILTERED, "requested_gpus"),
             _for_lists("job_by_status_and_age", "status", "deleted_at", "created_at", "id"),
-            models.Index(fields=["status", "finished_at", "needs_logs"], name="job_by_end"),
+            models.Index(
+                fields=["status", "finished_at", "needs_logs", "deleted_at", "intent", "id"],
+                name="job_by_end",
+            ),
             models.Index(
                 fields=["namespace", "name"], condition=Q(removed_at=None), name="job_in_cluster"
             ),

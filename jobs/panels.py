@@ -25,6 +25,7 @@ from teams.access import Scope
 from teams.models import User
 
 ROWS_PER_PAGE = Listing.rows_per_page
+MOST_COUNTED = 10_000
 MOST_PODS = 256
 MOST_EVENTS = 50
 
@@ -73,16 +74,18 @@ class JobList(Panel):
 
     def context(self) -> dict[str, Any]:
         query = self.query
-        counts = query.any_status(self.scope).count_by_status()
+        most = max(MOST_COUNTED, (query.page + 1) * ROWS_PER_PAGE)
+        counts = query.any_status(self.scope).count_by_status(most + 1)
+        if has_more := counts[Status.SUCCEEDED] > most:
+            counts[Status.SUCCEEDED] = most
         total = counts[query.status] if query.status else counts.total()
         page = query.page_of(range(total))
         first = (page.number - 1) * ROWS_PER_PAGE
-        # Finding the ids first keeps the sorting and skipping within an index.
-        ids = query.apply(self.scope).order_by(*query.ordering)[first : first + ROWS_PER_PAGE]
-        jobs = Job.objects.filter(pk__in=ids.values("pk")).order_by(*query.ordering)
+        jobs = query.apply(self.scope).order_by(*query.ordering).first_few(ROWS_PER_PAGE, first)
         return {
             "query": query,
             "counts": counts,
+            "at_least": (None, Status.SUCCEEDED) if has_more else (),
             "tabs": [s for s in Status if counts[s] or s in ALWAYS_TABBED or s == query.status],
             "page": page,
             "rows": job_rows(jobs),

@@ -37,8 +37,8 @@ def _labels(version: ModelVersion) -> list[str]:
 def jobs_of(version: ModelVersion, family: Family, scope: Scope) -> JobQuerySet:
     """Newest first. A service that is no longer in the cluster serves nothing."""
     names = Q(model_name__in=_labels(version), model_version=str(version.number))
-    jobs = Job.objects.visible_to(scope).filter(
-        names | Q(pk=version.job_id),
+    its_own = Job.objects.filter(names | Q(pk=version.job_id) if version.job_id else names)
+    jobs = its_own.visible_to(scope).filter(
         namespace=version.model.namespace,
         type__in=kinds.types_in(family),
     )

@@ -47,7 +47,7 @@ def uncordon(node: NodeState, user: User) -> None:
 def preview_drain(node: NodeState, user: User) -> list[Pod]:
     """The pods that a drain would evict."""
     user.access.check_site_admin("drain nodes")
-    pods = Pod.objects.filter(node_name=node.name).order_by("namespace", "name")
+    pods = Pod.objects.active().filter(node_name=node.name).order_by("namespace", "name")
     return list(filter(_is_evictable, pods))
 
 

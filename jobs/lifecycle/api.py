@@ -103,11 +103,8 @@ class PrunableView(APIView):
     )
     def get(self, request: ApiRequest) -> Response:
         """The 1,000 oldest finished jobs that you may delete. Send their ids to `bulk`."""
-        jobs, now = (
-            bulk.PruneQuery.parse(request.query_params).jobs_of(request.user),
-            timezone.now(),
-        )
-        rows = jobs.values_list(*ROW_COLUMNS)[: bulk.MOST_JOBS]
+        jobs = bulk.PruneQuery.parse(request.query_params).jobs_of(request.user)
+        rows, now = jobs.first_few(bulk.MOST_JOBS).values_list(*ROW_COLUMNS), timezone.now()
         return Response(Prunable(jobs.count(), [job_row(row, now) for row in rows]))
 
 

@@ -1,7 +1,7 @@
 """Starts a new job from an old one's source, with only as much of it as the user may see."""
 
 import re
-from itertools import count
+from itertools import count, islice
 
 import msgspec
 
@@ -16,6 +16,8 @@ from jobs.models import Job
 from jobs.policy.masking import has_mask
 from jobs.serving.copies import as_next_version
 from teams.models import User
+
+NAMES_AT_ONCE = 100
 
 
 class HiddenValues(Refusal):
@@ -51,9 +53,13 @@ def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
 def free_name(namespace: str, name: str) -> str:
     """`train`, then `train-r2` and `train-r3`. Past jobs keep their names, to be told apart."""
     stem = re.sub(r"-r\d+$", "", name)[: SHORTEST_NAME_LIMIT - len("-r1000")].rstrip("-.")
-    similar = Job.objects.filter(namespace=namespace, name__startswith=f"{stem}-r")
-    taken = set(similar.values_list("name", flat=True))
-    return next(free for number in count(2) if (free := f"{stem}-r{number}") not in taken)
+    candidates = (f"{stem}-r{number}" for number in count(2))
+    while True:  # by whole names, since a prefix would be sought in all of the history
+        names = list(islice(candidates, NAMES_AT_ONCE))
+        jobs = Job.objects.filter(namespace=namespace, name__in=names)
+        taken = set(jobs.values_list("name", flat=True))
+        if free := next((each for each in names if each not in taken), None):
+            return free
 
 
 def _from_cluster(job: Job) -> JsonObject:

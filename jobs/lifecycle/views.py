@@ -134,7 +134,7 @@ def prune(request: PageRequest) -> HttpResponse:
     except Refusal as refusal:
         context["problem"] = str(refusal).removeprefix("olderThan: ")
         return render(request, "jobs/lifecycle/prune.html", context, status=400)
-    jobs = list(old.select_related("owner")[: bulk.MOST_JOBS])
+    jobs = list(old.first_few(bulk.MOST_JOBS).select_related("owner"))
     listing = {"total": old.count(), **_listing("prune", jobs, request.user)}
     return render(request, "jobs/lifecycle/prune.html", context | listing)
 

@@ -929,7 +929,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["status", "finished_at", "needs_logs"], name="job_by_end"),
+            index=models.Index(
+                fields=["status", "finished_at", "needs_logs", "deleted_at", "intent", "id"],
+                name="job_by_end",
+            ),
         ),
         migrations.AddIndex(
             model_name="job",

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import Q, Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 
 from core.rest import Reply
 from jobs.models import Job
@@ -61,7 +61,8 @@ class WasteReport:
         exact = {"namespace": query.namespace, "owner__username__iexact": query.user}
         chosen = Q(**{field: value for field, value in exact.items() if value})
         if chosen or not self.scope.everything:
-            days = days.filter(job_id__in=Job.objects.visible_to(self.scope).filter(chosen))
+            jobs = Job.objects.visible_to(self.scope).filter(chosen)
+            days = days.filter(Exists(jobs.filter(pk=OuterRef("job_id"))))
         sums = days.values_list("job_id").annotate(idle=Sum("hours")).order_by("-idle")
         worst = dict(sums[:MOST_ROWS])
         columns = ("name", "pk", "namespace", "owner__username", "status", "allocated_gpus")

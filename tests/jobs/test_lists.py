@@ -3,7 +3,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from jobs import panels
 from jobs.kinds.batch import JOBS
+from jobs.models import Job
 from nodes.models import Node
 from tests.support.html import text_of, texts_of
 from tests.support.objects import batch_job
@@ -68,6 +70,22 @@ def test_paging_gives_each_job_once_although_many_share_a_second(team, kube):
     assert sorted(on_page(team.member) + on_page(team.member, page=2)) == expected
     assert on_page(team.member, sort="name", page=99) == expected[50:]
     assert team.member.api.get("jobs/?cursor=cD1ub3Bl").status_code == 400
+
+
+def test_a_long_history_is_not_counted_to_its_end_but_can_be_paged_to_it(team, monkeypatch):
+    facts = {"type": "job", "namespace": team.namespace, "status": "SUCCEEDED"}
+    Job.objects.bulk_create(Job(name=f"old-{number:03}", **facts) for number in range(160))
+    monkeypatch.setattr(panels, "MOST_COUNTED", 100)
+    client = Client()
+    client.force_login(team.member.user)
+
+    first, second, last = (client.get("/jobs/", {"sort": "name", "page": n}) for n in (1, 2, 4))
+
+    assert {"All 100+", "Succeeded 100+", "Failed 0"} <= set(texts_of(first, ".tabs a"))
+    assert "100 of 150+" in text_of(second, ".card-footer")
+    assert texts_of(second, ".card-footer a") == ["Previous", "Next"]
+    assert "160 of 160\n" in text_of(last, ".card-footer")
+    assert texts_of(last, "td.subject > a")[-1] == "old-159"
 
 
 def test_lists_cost_the_same_queries_however_many_jobs_there_are(team, kube):
