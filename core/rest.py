@@ -56,7 +56,11 @@ def _check_size(body: Any) -> None:
 
 
 class JsonRenderer(renderers.JSONRenderer):
-    def render(self, data: Any, *_: object, **__: object) -> bytes:
+    def render(self, data: Any, _: object = None, context: Any = None) -> bytes:
+        # The framework ties a response to its view in a cycle, which the collector may leave for
+        # hours. A large list would stay in memory for so long, each time that it is asked for.
+        if context and context.pop("response", None):
+            del context["view"].response
         return b"" if data is None else msgspec.json.encode(data, enc_hook=str)
 
 

@@ -15,6 +15,7 @@ from cluster.gateway import kubernetes
 from core.errors import Clash, NotAllowed, Refusal
 from jobs import drafts, kinds, launch, policy, progress
 from jobs.admission import admit, changes, kueue
+from jobs.admission.ledger import Ledger
 from jobs.admission.line import Fate, Outlook
 from jobs.arena import records
 from jobs.drafts import PREVIEW_ID, Draft
@@ -26,7 +27,6 @@ from jobs.signals import accepted
 from jobs.status import Report
 from teams import audit
 from teams.models import User
-from teams.quotas.actions import quota_of
 
 DOUBLE_CLICK = timedelta(seconds=10)
 
@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     draft: Draft
     report: Report
     outlook: Outlook
+    ledger: Ledger  # that the outlook goes by
 
 
 class NameTaken(Clash):
@@ -64,11 +65,12 @@ def _plan(spec: JobSpec, user: User, job_id: UUID) -> Plan:
     accelerators.equip(manifests[0])
     manifests += records.enrol(manifests, spec, user, site)
     resource, body = manifests[0]
-    if queue := quota_of(spec.namespace).kueue_queue:
+    ledger = Ledger(spec.namespace)
+    if queue := ledger.quota.kueue_queue:
         kueue.label(manifests[0], queue, site)
     asked = kinds.BY_RESOURCE[resource.name].report(body)
-    outlook = admit.foresee(user, manifests[0])
-    return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook)
+    outlook = admit.foresee(ledger, user, manifests[0])
+    return Plan(draft, msgspec.structs.replace(asked, status=Report().status), outlook, ledger)
 
 
 def submit(spec: JobSpec, user: User, *, claim: Claim | None = None) -> Job:

@@ -10,7 +10,6 @@ from cluster.namespaces import namespace_names
 from core.errors import Refusal
 from core.queries import Query
 from jobs import actions, submit
-from jobs.admission.ledger import Ledger
 from jobs.admission.panels import gauges_for
 from jobs.diagnosis import hosts
 from jobs.fit.forecast import fit_of
@@ -113,10 +112,10 @@ def preview(request: PageRequest) -> HttpResponse:
 
 def preview_of(spec: JobSpec, user: User) -> dict[str, object]:
     plan = submit.plan(spec, user)
-    draft, report, _ = plan
+    draft, report, _, ledger = plan
     return {
         "fit": fit_of(spec, user, plan),
-        "gauges": gauges_for(Ledger(spec.namespace), user),
+        "gauges": gauges_for(ledger, user),
         "draft": draft,
         "report": report,
         "creates": [resource.kind for resource, _ in draft.manifests],

@@ -33,9 +33,8 @@ def locked(namespace: str) -> Iterator[None]:
         yield
 
 
-def foresee(owner: User | None, manifest: Manifest) -> Outlook:
+def foresee(ledger: Ledger, owner: User | None, manifest: Manifest) -> Outlook:
     """What would become of a new job now. Refuses one that no waiting would help."""
-    ledger = Ledger(manifest.body["metadata"]["namespace"])
     outlook = outlook_of(ledger, owner, demand_of(manifest))
     if outlook.fate == Fate.CANNOT_START:
         raise Refusal(
@@ -47,7 +46,7 @@ def foresee(owner: User | None, manifest: Manifest) -> Outlook:
 
 def admit(job: Job, manifest: Manifest) -> None:
     """Inside `locked`, saves a new job: with the intent to create it, or else as QUEUING."""
-    outlook = foresee(job.owner, manifest)
+    outlook = foresee(Ledger(job.namespace), job.owner, manifest)
     if (
         outlook.fate == Fate.WAITS
         and Reservation.objects.waiting(job.namespace).count() >= LONGEST_LINE

@@ -32,10 +32,17 @@ class Holding:
     reserved: list[Pods] = field(default_factory=list)
     real: list[Pods] = field(default_factory=list)
 
+    def add(self, pod: Pods) -> None:
+        """A job's pods are mostly alike, and are then priced once."""
+        if self.real and self.real[-1][1:] == pod[1:]:
+            pod = pod._replace(number=self.real.pop().number + pod.number)
+        self.real.append(pod)
+
     def cost(self, limit: Limit) -> float:
         if limit.user_id not in (None, self.owner_id):
             return 0
-        return max(limit.cost(self.reserved), limit.cost(self.real))
+        real = limit.cost(self.real)
+        return max(limit.cost(self.reserved), real) if self.reserved else real
 
 
 class Ledger:
@@ -62,9 +69,17 @@ class Ledger:
     def used(self, limit: Limit) -> float:
         """Kubernetes frees quota a moment after a pod ends, and refuses new pods until then."""
         if limit not in self._used:
-            ours = sum(holding.cost(limit) for holding in self.holdings.values())
+            bound = self._by_owner[limit.user_id] if limit.user_id else self.holdings.values()
+            ours = sum(holding.cost(limit) for holding in bound)
             self._used[limit] = max(ours, limit.charged)
         return self._used[limit]
+
+    @cached_property
+    def _by_owner(self) -> defaultdict[int | None, list[Holding]]:
+        by_owner = defaultdict(list)
+        for holding in self.holdings.values():
+            by_owner[holding.owner_id].append(holding)
+        return by_owner
 
     @cached_property
     def holdings(self) -> dict[str, Holding]:
@@ -83,7 +98,7 @@ class Ledger:
         for attached_to, node_name, facts in pods.values_list("job_id", "node_name", "facts"):
             claimed = facts.labels.get(JOB_ID_LABEL, "")  # a pod may show before its job
             job_key = str(attached_to or (claimed if claimed in holdings else ""))
-            holdings[job_key].real.append(self.sizer.real(facts, node_name))
+            holdings[job_key].add(self.sizer.real(facts, node_name))
         jobs = Job.objects.filter(pk__in=holdings.keys() - {""})
         for job_id, owner_id in jobs.values_list("pk", "owner_id"):
             holdings[str(job_id)].owner_id = owner_id

@@ -55,11 +55,11 @@ class Fit(Reply):
 def fit_of(spec: JobSpec, user: User, plan: Plan) -> Fit:
     if plan.draft.missing:
         return Fit(Prospect.NEVER, "Its operator is not installed.", "operator")
-    ledger = Ledger(spec.namespace)
+    ledger = plan.ledger
     sources = Source.objects.filter(name__in=[NODES.name, PODS.name])
     rooms = fleet.current().rooms
     if rooms and sum(source.is_current for source in sources) == 2:
-        fit = _by_the_nodes(plan, ledger, rooms)
+        fit = _by_the_nodes(plan, rooms)
     else:
         rooms, fit = [], _unsure("GPUDeck has no current view of the nodes and their pods.")
     if plan.outlook.fate == Fate.WAITS and fit.verdict != Prospect.NEVER:
@@ -104,8 +104,8 @@ def _needs_of(main: Manifest, ledger: Ledger) -> Needs:
     return Needs(demands, doubts, [name for name, claim in claims.items() if claim is None])
 
 
-def _by_the_nodes(plan: Plan, ledger: Ledger, rooms: Sequence[Room]) -> Fit:
-    main = plan.draft.manifests[0]
+def _by_the_nodes(plan: Plan, rooms: Sequence[Room]) -> Fit:
+    main, ledger = plan.draft.manifests[0], plan.ledger
     demands, doubts, missing_claims = _needs_of(main, ledger)
     if missing_claims and Source.objects.is_current(CLAIMS.name):
         summary = f"The volume claim “{missing_claims[0]}” does not exist."

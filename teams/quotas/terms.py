@@ -1,6 +1,7 @@
 """What a site admin allows a team. No value means no limit, and 0 means none at all."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import (
@@ -41,6 +42,7 @@ def _queue(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=256)
 def words_of(model: str) -> frozenset[str]:
     """A limit covers each model that has all its words, however labels spell them."""
     return frozenset(re.findall(r"[a-z0-9]+", model.lower()))

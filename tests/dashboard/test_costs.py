@@ -1,12 +1,15 @@
 """What pages cost, in counts. Their times are in the benchmarks."""
 
+import gc
+import weakref
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 from django.db import connection
 from django.http import QueryDict
-from django.test import Client
+from django.test import Client, RequestFactory
+from django.urls import resolve
 
 from cluster.gateway import Kubernetes
 from cluster.models import Pod
@@ -117,3 +120,24 @@ def test_teammates_share_the_renders_of_lists_and_of_others_things(team, props, 
 
     for path in map(props.fill, [*lists, "/ws/jobs/<uuid:job_id>/", "/ws/nodes/<str:name>/"]):
         assert set(panels_at(path, team.teammate)) == set(panels_at(path, other)) != set(), path
+
+
+def test_a_preview_reads_what_the_team_holds_once(team):
+    set_quota(team, gpus=8)
+    client = client_of(team.member)
+    form = {"type": "job", "namespace": team.namespace, "name": "a", "image": "b", "command": "c"}
+
+    with statements() as counts:
+        assert "of 8" in client.post("/jobs/new/preview/", {**form, "gpuCount": 1}).text
+
+    assert [times for sql, times in counts.items() if 'FROM "cluster_pod"' in sql] == [1]
+
+
+def test_a_reply_is_freed_without_the_collector(team, props):
+    request = RequestFactory().get("/api/v1/jobs/", headers=dict(team.member.api.headers))
+    gc.disable()
+    try:
+        reply = weakref.ref(resolve(request.path).func(request).render())
+        assert reply() is None
+    finally:
+        gc.enable()
