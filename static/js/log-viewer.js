@@ -6,8 +6,8 @@ import { followLog } from "./log-socket.js";
 const SHORT_LINES = 8; // a log that has ended with no more gets a smaller window
 const MOST_LINES = 5000;
 const MOST_CHARACTERS = 2_000_000;
-const LINES_PER_FRAME = 200;
-const LINES_PER_BLOCK = 100; // and at most a frame's more
+const LINES_PER_FRAME = 1000;
+const LINES_PER_BLOCK = 50; // logs.css has the height of as many
 const FLOOD_REST_MS = 300;
 const TYPING_MS = 250;
 const SERVER_CHOICES = ["pod", "container", "previous", "tail", "since", "search"];
@@ -61,7 +61,8 @@ class LogViewer extends HTMLElement {
       this.#pause(false);
     });
     this.#screen.addEventListener("scroll", () => this.#schedule());
-    new ResizeObserver(() => this.#schedule()).observe(this.#screen);
+    const resizing = new ResizeObserver(() => this.#schedule());
+    for (const each of [this.#screen, this.#rows]) resizing.observe(each);
     document.addEventListener("selectionchange", () => this.#schedule());
     this.#start();
   }
@@ -147,8 +148,8 @@ class LogViewer extends HTMLElement {
     for (const item of items) {
       item.row = this.#maker.make(item);
       item.found = this.#search ? [...matches(item.row, this.#search)] : [];
+      this.#blockWithRoom().append(item.row);
     }
-    this.#blockWithRoom().append(...items.map(({ row }) => row));
     for (const { row } of this.#shown.add(items)) (row.nextSibling ? row : row.parentNode).remove();
     this.#rows.style.setProperty("--rank-width", `${this.#maker.rankWidth}ch`);
     CSS.highlights.set("log-match", new Highlight(...this.#shown.items.flatMap(({ found }) => found)));

@@ -43,6 +43,9 @@ def test_the_viewer_follows_the_end_unless_the_reader_holds_it(team, scripted, b
     expect(lines.last).to_have_text("line 20000")
     expect(lines).to_have_count(5000)
     expect(page.locator(".log-dropped")).to_contain_text("15,000 earlier lines")
+    assert not lines.nth(2500).evaluate("e => e.checkVisibility({contentVisibilityAuto: true})")
+    page.locator(".log-screen").evaluate("screen => screen.style.height = '8rem'")
+    expect(lines.last).to_be_in_viewport()
 
     page.get_by_label("Search the log").fill("LINE 1234")
     expect(lines).to_have_text([f"line 1234{digit}" for digit in ["", *range(10)]])
