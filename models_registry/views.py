@@ -89,7 +89,7 @@ def register_job(request: PageRequest, job_id: UUID) -> HttpResponse:
     models = RegisteredModel.objects.filter(namespace=job.namespace).order_by("-updated_at")
     context = {
         "form": form,
-        "title": f"Register what {job} trained",
+        "title": f"Register the model of “{job}”",
         "verb": "Register",
         "about": job,
         "model_names": models.values_list("name", flat=True)[:MOST_SUGGESTED],

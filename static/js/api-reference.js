@@ -1,5 +1,10 @@
 const domNode = document.getElementById("api-reference");
 
+const root = document.documentElement;
+const followTheme = () => root.classList.toggle("dark-mode", root.dataset.bsTheme === "dark");
+addEventListener("themechange", followTheme);
+followTheme();
+
 SwaggerUIBundle({
   domNode,
   url: domNode.dataset.schema,
