@@ -56,9 +56,7 @@ def furnish(bench: Bench) -> None:
     idle_days(jobs)
     _models(people, max(size // 10, len(NAMESPACES)))
     _schedules(jobs, both, max(size // 5, len(NAMESPACES)))
-    with transaction.atomic():  # so that a count that overlaps it is void
-        _year_of_usage(people, chance)
-        Books.objects.exclude(counted_until=None).update(counted_until=F("counted_until") + TICK)
+    _year_of_usage(people, chance)
     _month_of_samples(size * CARDS_PER_NODE, chance)
     _log_turns(chance)
     _team_settings(bench)
@@ -211,7 +209,9 @@ def _year_of_usage(people: People, chance: Random) -> None:
                     gpus = chance.choice([1, 2, 4, 8, 10])
                     journal.add(account, start, end, Hours(gpus, gpus, gpus * chance.random()))
                     start = end
-        tallies.save(journal.tallies())
+        with transaction.atomic():
+            Books.objects.update(counted_until=F("counted_until") + TICK)  # voids a count under way
+            tallies.save(journal.tallies())
 
 
 def _month_of_samples(cards: int, chance: Random) -> None:

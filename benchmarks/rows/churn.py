@@ -1,7 +1,10 @@
+import multiprocessing
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import cycle, takewhile
+from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
@@ -10,6 +13,7 @@ from benchmarks.fleet import FleetJob, pod_name, pod_status
 from benchmarks.queries import varied
 from benchmarks.report import Row, ms
 from benchmarks.timing import timed
+from cluster.gateway import Kubernetes
 from cluster.models import Pod
 from cluster.resources import PODS
 from tests.support.waiting import eventually
@@ -27,28 +31,11 @@ def measure(bench: Bench) -> Iterator[Row]:
     running = list(bench.turnover.passing)
     until = time.monotonic() + SECONDS
 
-    def for_now(items: list[T]) -> Iterator[T]:
-        return takewhile(lambda _: time.monotonic() < until, cycle(items))
-
-    def restart_pods(jobs: list[FleetJob]) -> list[dict[str, str]]:
-        written = []
-        for restarts, job in enumerate(for_now(jobs), 1):
-            status = pod_status(job)
-            status["containerStatuses"][0]["restartCount"] = restarts
-            pod = bench.cluster.kube.patch(
-                PODS, job.namespace, pod_name(job, 0), {"status": status}, "status"
-            )
-            written.append(
-                {
-                    "uid": pod["metadata"]["uid"],
-                    "resource_version": pod["metadata"]["resourceVersion"],
-                }
-            )
-        return written
-
-    with ThreadPoolExecutor(WRITERS) as pool:
-        writing = pool.map(restart_pods, [running[start::WRITERS] for start in range(WRITERS)])
-        busy = bench.admin.times(for_now(pages))
+    # As threads, the writers would hold up the client that times the pages.
+    with ProcessPoolExecutor(WRITERS, multiprocessing.get_context("fork")) as pool:
+        write = partial(restart_pods, bench.cluster.kubeconfig, until)
+        writing = pool.map(write, [running[start::WRITERS] for start in range(WRITERS)])
+        busy = bench.admin.times(over_and_over(pages, until))
         written = list(writing)
     lag = timed(
         lambda: eventually(lambda: all(Pod.objects.filter(**w[-1]).exists() for w in written), 120)
@@ -59,3 +46,18 @@ def measure(bench: Bench) -> Iterator[Row]:
         "Churn: the mirror's lag at the end", ms(lag), rate, "", "keeps up", lag < LONGEST_LAG
     )
     yield Row.within("Churn: job list page", busy, "the same when calm", calm, 3)
+
+
+def restart_pods(kubeconfig: Path, until: float, jobs: list[FleetJob]) -> list[dict[str, str]]:
+    kube, written = Kubernetes.from_kubeconfig(str(kubeconfig)), []
+    for restarts, job in enumerate(over_and_over(jobs, until), 1):
+        status = pod_status(job)
+        status["containerStatuses"][0]["restartCount"] = restarts
+        pod = kube.patch(PODS, job.namespace, pod_name(job, 0), {"status": status}, "status")
+        metadata = pod["metadata"]
+        written.append({"uid": metadata["uid"], "resource_version": metadata["resourceVersion"]})
+    return written
+
+
+def over_and_over(items: list[T], until: float) -> Iterator[T]:
+    return takewhile(lambda _: time.monotonic() < until, cycle(items))
