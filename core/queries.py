@@ -3,7 +3,6 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 import pydantic
-from drf_spectacular.utils import OpenApiParameter
 from pydantic.alias_generators import to_camel
 
 from core.errors import Refusal
@@ -32,8 +31,10 @@ class Query(pydantic.BaseModel):
         return f"?{urlencode(changed.model_dump(by_alias=True, exclude_defaults=True))}"
 
     @classmethod
-    def parameters(cls) -> list[OpenApiParameter]:
+    def parameters(cls) -> list[Any]:
         """For `extend_schema`."""
+        from drf_spectacular.utils import OpenApiParameter  # 16 MB that only web processes need
+
         return [
             OpenApiParameter(
                 field.alias or name,

@@ -1,6 +1,6 @@
 """How the REST API reads JSON, writes JSON, pages and fails. Replies are msgspec structs."""
 
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any
 
 import msgspec
 import pydantic
@@ -14,25 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.errors import Refusal
+from core.replies import Problem, Reply
 from core.validation import problems_by_field
 
 MOST_VALUES = 50_000
-
-T = TypeVar("T")
-
-
-class Reply(msgspec.Struct, rename="camel"):
-    """The base of what the API returns."""
-
-
-class Page(Reply, Generic[T]):
-    next: str | None
-    results: list[T]
-
-
-class Problem(Reply):
-    detail: str
-    errors: dict[str, list[str]] = {}
 
 
 class JsonParser(parsers.JSONParser):

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.deprecation import MiddlewareMixin
 
 from core.limits import TooMany, request_rate
-from core.rest import Problem
+from core.replies import Problem
 from dashboard.errors import refused
 
 

@@ -8,7 +8,8 @@ from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Page, Paging, Problem
+from core.replies import Page, Problem
+from core.rest import Paging
 from jobs import actions, submit
 from jobs.fit.forecast import fit_of
 from jobs.history.recording import traces_of

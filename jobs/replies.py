@@ -10,7 +10,7 @@ from django.utils import timezone
 from cluster.events import events_of_job
 from cluster.models import Pod
 from cluster.resources import JsonObject
-from core.rest import Reply
+from core.replies import Reply
 from jobs.diagnosis import hosts
 from jobs.diagnosis.answer import Fix
 from jobs.drafts import Draft

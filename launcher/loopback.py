@@ -18,7 +18,8 @@ def free_port(wanted: int = 0) -> int:
             return listener.getsockname()[1]
     except OSError as error:
         reason = os.strerror(error.errno or 0).lower()
-        raise LaunchError(f"Cannot listen on port {wanted}: {reason}.") from error
+        message = f"Cannot listen on port {wanted}: {reason}; choose another with --port."
+        raise LaunchError(message) from error
 
 
 def is_listening(port: int) -> bool:

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from cluster.models import Pod
-from core.rest import Page, Problem, Reply
+from core.replies import Page, Problem, Reply
 from nodes import actions, fleet, wiring
 from nodes.figures import Figures
 from nodes.metrics import charts, store

@@ -6,7 +6,7 @@ from uuid import UUID
 from msgspec import field
 from msgspec.structs import asdict, astuple
 
-from core.rest import Reply
+from core.replies import Reply
 from nodes.cards import CardState, State
 from nodes.inventory import Count, Holder, NodeType, Topology
 from nodes.metrics.catalog import MEBIBYTE

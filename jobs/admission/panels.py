@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from core.panels import Panel
-from core.rest import Reply
+from core.replies import Reply
 from jobs.admission import limits
 from jobs.admission.changes import TOPIC
 from jobs.admission.ledger import Ledger

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.panels import Panel
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs.admission.forms import QuotaForm
 from jobs.admission.ledger import Ledger
 from jobs.admission.models import Reservation

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cluster.models import Source
 from cluster.resources import NODES, PODS, JsonObject
 from core.errors import Refusal
-from core.rest import Reply
+from core.replies import Reply
 from jobs import drafts, kinds
 from jobs.admission.demand import demand_of
 from jobs.admission.ledger import Ledger

@@ -5,7 +5,7 @@ from pydantic import Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Problem
+from core.replies import Problem
 from jobs import submit
 from jobs.fit.forecast import fit_of
 from jobs.importing import reading

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.errors import Clash
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs.actions import check_control, get_job
 from jobs.drafts import current_site
 from jobs.kinds import KINDS

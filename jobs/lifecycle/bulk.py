@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from core.errors import Clash, Refusal
-from core.rest import Reply
+from core.replies import Reply
 from jobs import actions
 from jobs.drafts import current_site
 from jobs.kinds import values

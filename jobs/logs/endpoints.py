@@ -17,7 +17,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.views import APIView
 
 from core.live import hub
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs.actions import get_job
 from jobs.logs.query import LogQuery
 from jobs.logs.roster import Member, members_of

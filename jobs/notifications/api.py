@@ -9,7 +9,8 @@ from pydantic import Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Page, Paging, Problem, Reply
+from core.replies import Page, Problem, Reply
+from core.rest import Paging
 from jobs.notifications import destinations
 from jobs.notifications.destinations import DestinationInput
 from jobs.notifications.models import Destination, Notification

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from cluster.resources import JsonObject
-from core.rest import Page, Problem, Reply
+from core.replies import Page, Problem, Reply
 from jobs.presets import accelerators, presets, templates
 from jobs.presets.accelerators import Profile
 from jobs.presets.models import AcceleratorProfile, Preset, Template

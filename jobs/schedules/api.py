@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.queries import Query
-from core.rest import Page, Problem
+from core.replies import Page, Problem
 from jobs import drafts
 from jobs.fit.forecast import fit_of
 from jobs.kinds.spec import JobSpec

@@ -11,7 +11,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from cluster.resources import JsonObject
-from core.rest import Reply
+from core.replies import Reply
 from jobs.kinds import KINDS
 from jobs.models import Job
 from jobs.policy.masking import masked

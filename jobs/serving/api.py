@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from cluster.resources import JsonObject
-from core.rest import Page, Problem, Reply
+from core.replies import Page, Problem, Reply
 from jobs.actions import get_job
 from jobs.kinds.serving.settings import Settings
 from jobs.queries import SubmitQuery

@@ -10,7 +10,7 @@ import msgspec
 
 from cluster.models import Pod, StoredObject
 from cluster.resources import SERVICES, JsonObject
-from core.rest import Reply
+from core.replies import Reply
 from jobs.kinds.inference import GPU_CORE
 from jobs.kinds.pods import GPU_MEMORY
 from jobs.kinds.serving.base import NAME, TYPE, VERSION

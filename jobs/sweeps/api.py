@@ -6,7 +6,7 @@ from pydantic import Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs import submit
 from jobs.fit.forecast import fit_of
 from jobs.kinds import parse_spec

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs.usage.models import Books
 from jobs.usage.prices import Prices, set_prices
 from jobs.usage.reports import Usage, UsageQuery, UsageReport

@@ -13,7 +13,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field, model_validator
 
 from core.queries import Query
-from core.rest import Reply
+from core.replies import Reply
 from jobs.usage.models import Account, Books, Tally
 from jobs.usage.tallies import DAY, MEASURES, SUMS, latest_before
 from teams.access import Scope

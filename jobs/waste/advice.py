@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from core.rest import Reply
+from core.replies import Reply
 from jobs.history.models import GpuHistory
 from jobs.history.traces import CardSummary, Summary
 from jobs.models import Job

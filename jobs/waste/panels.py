@@ -7,7 +7,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from core.panels import Panel
-from core.rest import Reply
+from core.replies import Reply
 from jobs.models import Job
 from jobs.usage.models import IdleDay
 from jobs.waste import advice, spells

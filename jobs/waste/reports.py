@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, Sum
 
-from core.rest import Reply
+from core.replies import Reply
 from jobs.models import Job
 from jobs.usage.models import IdleDay
 from jobs.usage.reports import NEGLIGIBLE, PeriodQuery, UsageQuery, UsageReport

@@ -13,7 +13,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Problem, Reply
+from core.replies import Problem, Reply
 from jobs.actions import get_job
 from jobs.usage.reports import Usage, periods
 from jobs.waste.panels import JobWaste

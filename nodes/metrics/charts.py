@@ -18,7 +18,7 @@ from cluster.gateway import READ_SECONDS
 from cluster.prometheus import equals, one_of, prometheus
 from core.postgresql import give_back_connection
 from core.queries import Query
-from core.rest import Reply
+from core.replies import Reply
 from nodes.metrics import history, store
 from nodes.metrics.catalog import (
     HOST_LABELS,

@@ -7,7 +7,8 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Page, Paging, Problem, Reply
+from core.replies import Page, Problem, Reply
+from core.rest import Paging
 from teams import members, teams
 from teams.access import Role
 from teams.inputs import MembersInput, RoleInput, TeamChanges, TeamInput

@@ -8,7 +8,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.queries import Query
-from core.rest import Page, Paging, Problem, Reply
+from core.replies import Page, Problem, Reply
+from core.rest import Paging
 from teams import tokens, users
 from teams.inputs import TokenInput
 from teams.models import Token

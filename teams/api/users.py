@@ -6,7 +6,8 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Page, Paging, Problem, Reply
+from core.replies import Page, Problem, Reply
+from core.rest import Paging
 from teams import users
 from teams.inputs import UserChanges, UserInput
 from teams.models import User

@@ -6,7 +6,7 @@ from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.rest import Page, Problem, Reply
+from core.replies import Page, Problem, Reply
 from teams.guard_rails import grants, secrets
 from teams.guard_rails.grants import GrantsInput
 from teams.models import TeamSecret

@@ -53,7 +53,9 @@ def test_a_taken_port_is_refused(tmp_path):
 
         said = refusal(tmp_path, "--port", str(port))
 
-    assert said == f"Cannot listen on port {port}: address already in use."
+    assert said == (
+        f"Cannot listen on port {port}: address already in use; choose another with --port."
+    )
 
 
 def test_a_second_start_on_a_data_folder_is_refused_and_disturbs_nothing(stack):

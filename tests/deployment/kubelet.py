@@ -17,7 +17,9 @@ from teams.guard_rails.secrets import SECRETS
 CHECKOUT = Path(__file__).parents[2]
 DOCKERFILE = (CHECKOUT / "deploy/Dockerfile").read_text()
 ENTRYPOINT = json.loads(re.search(r"^ENTRYPOINT (.*)", DOCKERFILE, re.M)[1])
-IMAGE_ENV = dict(pair.split("=") for pair in re.search(r"^ENV (.*)", DOCKERFILE, re.M)[1].split())
+IMAGE_ENV = dict(
+    pair.split("=") for line in re.findall(r"^ENV (.*)", DOCKERFILE, re.M) for pair in line.split()
+)
 IMAGE = ["/usr", "/bin", "/lib", "/lib64", "/etc", sys.base_prefix, sys.prefix, CHECKOUT]
 
 SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")

@@ -182,6 +182,7 @@ def serve(supervisor: Supervisor, port: int) -> None:
 def dashboard_processes(port: int) -> list[Child]:
     # Otherwise glibc gives each thread a heap, which stays as large as its largest task made it.
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**20))  # or it would keep large buffers
     return [
         Child.python("The web server", "dashboard", "web", f"--port={port}"),
         Child.python("The watcher", "dashboard", "watch"),

@@ -1,6 +1,7 @@
 import warnings
 from typing import Any
 
+from core import memory
 from core.daemon import Daemon
 from dashboard.celery import app
 
@@ -14,5 +15,7 @@ class Command(Daemon):
     def handle(self, *args: Any, **options: Any) -> None:
         # Who runs GPUDeck is the user's choice, and Celery's advice names an option that we lack.
         warnings.filterwarnings("ignore", "You're running the worker with superuser")
+        app.loader.import_default_modules()
+        memory.settle()
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         app.worker_main(["--quiet", "worker", "--pool=threads", f"--concurrency={THREADS}", *alone])
