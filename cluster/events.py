@@ -3,7 +3,7 @@ from datetime import datetime
 from uuid import UUID
 
 import msgspec
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from cluster.mirrors import Mirror, Stage
 from cluster.models import Event, Owner, Pod
@@ -74,8 +74,9 @@ class EventMirror(Mirror[Event]):
 def events_of_job(job_id: UUID) -> QuerySet[Event]:
     """The newest first."""
     owners, pods = (model.objects.filter(job_id=job_id).values("uid") for model in (Owner, Pod))
-    about = Q(subject_uid__in=owners) | Q(subject_uid__in=pods)
-    return Event.objects.filter(about).order_by("-last_seen_at", "-reason")
+    # For two subqueries joined by OR, PostgreSQL would read every event.
+    about = Event.objects.filter(subject_uid__in=owners.union(pods, all=True))
+    return about.order_by("-last_seen_at", "-reason")
 
 
 def _jobs_of(subject_uids: set[str]) -> dict[str, UUID]:

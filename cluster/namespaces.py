@@ -1,7 +1,10 @@
+from django.db.models import QuerySet
+
 from cluster.mirrors import ObjectMirror, Stage
 from cluster.models import StoredObject
 from cluster.resources import NAMESPACES
 from cluster.signals import namespaces_changed
+from core.prepared import Prepared
 
 
 class NamespaceMirror(ObjectMirror):
@@ -13,5 +16,9 @@ class NamespaceMirror(ObjectMirror):
 
 
 def namespace_names() -> list[str]:
-    stored = StoredObject.objects.filter(source=NAMESPACES.name)
-    return list(stored.order_by("name").values_list("name", flat=True))
+    return [name for (name,) in _names()]
+
+
+@Prepared
+def _names() -> QuerySet[StoredObject, tuple[str]]:
+    return StoredObject.objects.filter(source=NAMESPACES.name).order_by("name").values_list("name")

@@ -4,8 +4,11 @@ from typing import Any
 from cluster.mirrors import registry
 from cluster.models import Source
 from core.panels import Panel
+from core.prepared import Prepared
 
 CELERY = "celery"  # the name of its `Source`
+
+_served = Prepared(lambda: Source.objects.exclude(state=Source.State.ABSENT).order_by("name"))
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Notices(Panel):
         return {Source.TOPIC}
 
     def context(self) -> dict[str, Any]:
-        sources = list(Source.objects.exclude(state=Source.State.ABSENT).order_by("name"))
+        sources = _served()
         stale = [source for source in sources if source.is_stale]
         return {
             "stale_resources": [source for source in stale if source.name in registry],

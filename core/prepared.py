@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from inspect import signature
 from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from django.db import connection
 from django.db.models import Expression, QuerySet, TextField
@@ -22,7 +23,7 @@ class _Argument(Expression):
 
 
 class Prepared(Generic[T]):
-    """Wraps a function from texts and integers to a queryset, whose SQL is then built once.
+    """Wraps a function from texts, integers and UUIDs to a queryset, whose SQL is then built once.
 
     The queryset gives whole rows of one model, or the tuples of `values_list`.
     """
@@ -30,8 +31,9 @@ class Prepared(Generic[T]):
     def __init__(self, build: Callable[..., QuerySet[Any, T]]) -> None:
         self._build = build
 
-    def __call__(self, *arguments: str | int) -> list[T]:
+    def __call__(self, *arguments: str | int | UUID) -> list[T]:
         sql, params, read = self._statement
+        arguments = tuple(each.hex if isinstance(each, UUID) else each for each in arguments)
         given = [arguments[p.position] if isinstance(p, _Argument) else p for p in params]
         with connection.cursor() as cursor:
             cursor.execute(sql, given)

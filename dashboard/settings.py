@@ -167,7 +167,9 @@ else:
         "keepalives_interval": 5,
         "tcp_user_timeout": 20_000,
         # Nor does a frozen process of ours let go of its row locks.
-        "options": "-c idle_in_transaction_session_timeout=20s",
+        "options": "-c idle_in_transaction_session_timeout=20s"
+        # Its defaults are for spinning disks and long reports, and turn lookups into scans.
+        " -c random_page_cost=1.1 -c jit=off",
         **DATABASES["default"].get("OPTIONS", {}),
     }
     DATABASES["default"]["ENGINE"] = "core.postgresql"
@@ -216,7 +218,8 @@ LOGGING = {
 # Who is asking
 
 AUTH_USER_MODEL = "teams.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = ["teams.sessions.AuthenticationBackend"]
+SESSION_ENGINE = "teams.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {
         "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from cluster.models import Pod, PodQuerySet
 from core.fields import DocumentField, StructField
+from core.prepared import Prepared
 from jobs import kinds
 from jobs.diagnosis.answer import Diagnosis
 from jobs.kinds.base import Kind
@@ -137,6 +138,13 @@ class Job(models.Model):
         return reverse("jobs:detail", args=[self.pk])
 
     @staticmethod
+    def with_id(job_id: uuid.UUID) -> "Job":
+        """For panels, several of which show one job."""
+        for job in _jobs_with_id(job_id):
+            return job
+        raise Job.DoesNotExist
+
+    @staticmethod
     def topic_of(job_id: uuid.UUID) -> str:
         return f"job/{job_id}"
 
@@ -165,6 +173,9 @@ class Job(models.Model):
     def pods(self) -> PodQuerySet:
         return Pod.objects.filter(job_id=self.pk)
 
+    def ranked_pods(self) -> list[Pod]:
+        return self.in_rank_order(_pods_of(self.pk))
+
     def name_model(self, labels: Mapping[str, str]) -> None:
         self.model_name = labels.get("modelName", "")
         self.model_version = labels.get("modelVersion", "")
@@ -173,6 +184,10 @@ class Job(models.Model):
         """The chief first. Of pods that held the same rank, the newest comes first."""
         newest_first = sorted(pods, key=lambda pod: pod.facts.created_at, reverse=True)
         return sorted(newest_first, key=lambda pod: self.object_kind.member(pod.facts.labels))
+
+
+_jobs_with_id = Prepared(lambda job_id: Job.objects.filter(pk=job_id))
+_pods_of = Prepared(lambda job_id: Pod.objects.filter(job_id=job_id))
 
 
 class Definition(models.Model):

@@ -9,6 +9,7 @@ from django.db.models import F, OrderBy
 from cluster.events import events_of_job
 from core.listing import Listing
 from core.panels import Panel
+from core.prepared import Prepared
 from jobs.diagnosis import hosts
 from jobs.kinds.scaling import OrderScaler
 from jobs.lifecycle import orders
@@ -35,6 +36,8 @@ ROW_FIELDS = (
     *("created_at", "started_at", "finished_at", "paused_at", "paused_seconds", "owner__username"),
 )
 Row = namedtuple("Row", [*ROW_FIELDS, "utilization"])  # type: ignore[misc]
+
+_latest_events = Prepared(lambda job_id: events_of_job(job_id)[:MOST_EVENTS])
 
 
 class JobListQuery(JobFilter, Listing):
@@ -127,7 +130,7 @@ class JobOrders(OneJobPanel):
     template = "jobs/panels/orders.html"
 
     def context(self) -> dict[str, Any]:
-        return {"steps": orders.steps_of(Job.objects.get(pk=self.job_id))[:MOST_EVENTS]}
+        return {"steps": orders.steps_of(Job.with_id(self.job_id))[:MOST_EVENTS]}
 
 
 @dataclass(frozen=True)
@@ -138,8 +141,8 @@ class JobPods(OneJobPanel):
         return super().topics() | {store.TOPIC}
 
     def context(self) -> dict[str, Any]:
-        job = Job.objects.get(pk=self.job_id)
-        pods = job.in_rank_order(job.pods)
+        job = Job.with_id(self.job_id)
+        pods = job.ranked_pods()
         shown = pods[:MOST_PODS]
         uses = store.of_pods([pod.uid for pod in shown if pod.holds_requests])
         figures = {uid: Figures.of(own.values()) for uid, own in uses.items()}
@@ -157,7 +160,7 @@ class JobEvents(OneJobPanel):
     template = "jobs/panels/events.html"
 
     def context(self) -> dict[str, Any]:
-        return {"events": list(events_of_job(self.job_id)[:MOST_EVENTS]), "limit": MOST_EVENTS}
+        return {"events": _latest_events(self.job_id), "limit": MOST_EVENTS}
 
 
 def job_panels(job: Job, user: User) -> dict[str, Panel]:

@@ -141,7 +141,7 @@ def job_detail(job: Job, viewer: User) -> JobDetail:
     now = timezone.now()
     *columns, job.diagnosis = Job.objects.values_list(*ROW_COLUMNS, "diagnosis").get(pk=job.pk)
     row = job_row(tuple(columns), now)
-    pods = job.in_rank_order(job.pods)
+    pods = job.ranked_pods()
     uses = store.of_pods([pod.uid for pod in pods if pod.holds_requests])
     gpus = gpus_by_pod(pods)
     manifests = manifests_of(job, viewer)

@@ -18,9 +18,9 @@ from core.prepared import Prepared
 from teams import audit
 from teams.inputs import DEFAULT_DAYS, TokenInput
 from teams.models import Token, User
+from teams.sessions import users_with_id
 
 _tokens_with_digest = Prepared(lambda digest: Token.objects.filter(digest=digest))
-_users_with_id = Prepared(lambda pk: User.objects.filter(pk=pk))
 
 
 class Issued(NamedTuple):
@@ -69,7 +69,7 @@ class BearerAuthentication(TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
         try:
             [token] = _tokens_with_digest(_digest(key))
-            [token.user] = _users_with_id(token.user_id)
+            [token.user] = users_with_id(token.user_id)
         except ValueError:
             raise AuthenticationFailed("This token is unknown or was revoked.") from None
         if token.expires_at <= timezone.now():

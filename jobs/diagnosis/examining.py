@@ -153,7 +153,7 @@ def _examine(job: Job) -> Diagnosis | None:
 
 
 def _culprit(job: Job) -> failure.Suspect | None:
-    pods = job.in_rank_order(job.pods)
+    pods = job.ranked_pods()
     if not (suspects := failure.suspects_of(job, pods)):
         return None
     survivors = failure.survivors_of(pods, suspects) if job.is_finished else []

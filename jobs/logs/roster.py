@@ -52,7 +52,7 @@ class Member(NamedTuple):
 def members_of(job: Job) -> list[Member]:
     seen: Counter[str] = Counter()
     members = []
-    for pod in job.in_rank_order(job.pods):
+    for pod in job.ranked_pods():
         rank = str(job.object_kind.member(pod.facts.labels))
         label = rank if pod.facts.labels.keys() & job.object_kind.index_labels else pod.name
         cut_off = [each.name for each in pod.facts.containers if was_cut_off(job, pod, each)]

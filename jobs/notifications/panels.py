@@ -1,10 +1,12 @@
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from django.db.models import QuerySet
 
 from core import live
 from core.panels import Panel
+from core.prepared import Prepared
 from jobs.notifications.models import Notification
 from teams.access import Scope
 from teams.models import User
@@ -40,7 +42,14 @@ class Bell(OwnPanel):
     template = "jobs/notifications/bell.html"
 
     def context(self) -> dict[str, Any]:
-        return {"unread": self.notifications.filter(is_read=False)[:MOST_SHOWN].count()}
+        has_teams = self.scope.everything or self.scope.namespaces
+        return {"unread": len(_unread(self)()) if has_teams else 0}
+
+
+@lru_cache(maxsize=256)
+def _unread(bell: Bell) -> Prepared[tuple[int]]:
+    """Every page has a bell."""
+    return Prepared(lambda: bell.notifications.filter(is_read=False).values_list("pk")[:MOST_SHOWN])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.replies import Problem, Reply
-from jobs import submit
 from jobs.fit.forecast import fit_of
 from jobs.kinds import parse_spec
 from jobs.queries import SubmitQuery
@@ -42,8 +41,7 @@ class SweepView(APIView):
         user, given = request.user, SweepInput.model_validate(request.data)
         spec = parse_spec(given.job)
         if SubmitQuery.parse(request.query_params).dry_run:
-            specs = sweep.check(spec, given, user)
-            plan = submit.plan(specs[0], user)
+            specs, plan = sweep.check(spec, given, user)
             first = Preview.of(plan.draft, fit_of(specs[0], user, plan))
             return Response(SweepPreview([each.name for each in specs], first))
         jobs, remaining, problem = sweep.start(spec, given, user)

@@ -65,20 +65,21 @@ def specs_of(spec: JobSpec, sweep: Sweep) -> list[JobSpec]:
     return specs
 
 
-def check(spec: JobSpec, sweep: Sweep, user: User) -> list[JobSpec]:
-    """Refuses what can be foreseen, so that a sweep seldom starts by half."""
+def check(spec: JobSpec, sweep: Sweep, user: User) -> tuple[list[JobSpec], submit.Plan]:
+    """Plans the first job and refuses what can be foreseen, so a sweep seldom starts by half."""
     specs = specs_of(spec, sweep)
-    submit.plan(specs[0], user)
+    first = submit.plan(specs[0], user)
     holders = Job.objects.holding_names().filter(namespace=spec.namespace)
     if holder := holders.filter(name__in=[each.name for each in specs]).first():
         raise submit.NameTaken(holder)
-    return specs
+    return specs, first
 
 
 def start(spec: JobSpec, sweep: Sweep, user: User) -> Outcome:
     """Stops at the first refusal. Jobs that have started by then keep running."""
     jobs: list[Job] = []
-    for each in check(spec, sweep, user):
+    specs, _ = check(spec, sweep, user)
+    for each in specs:
         try:
             jobs.append(submit.submit(each, user))
         except Refusal as refusal:

@@ -24,7 +24,7 @@ class Board(NamedTuple):
 
 
 def board_of(job: Job) -> Board | None:
-    pods = [*_own_pods(job), *job.in_rank_order(job.pods)]
+    pods = [*_own_pods(job), *job.ranked_pods()]
     boards = [Board(pod) for pod in pods if any(c.name == NAME for c in pod.facts.containers)]
     return next((board for board in boards if board.pod.is_active), boards[0] if boards else None)
 

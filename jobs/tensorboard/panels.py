@@ -27,7 +27,7 @@ class TensorBoardPanel(Panel):
 
     def context(self) -> dict[str, Any]:
         is_off = settings.PUBLIC_URL and not settings.TENSORBOARD_DOMAIN
-        board = board_of(Job.objects.get(pk=self.job_id))
+        board = board_of(Job.with_id(self.job_id))
         return {"board": board, "why_off": passes.OFF if is_off else ""}
 
 
