@@ -108,7 +108,8 @@ def test_arenas_service_runs_and_is_deleted_here(team, kube, arena):
 )
 class TestWithTheTrainingOperator:
     @pytest.fixture(scope="class", autouse=True)
-    def operator(self, install):
+    @classmethod
+    def operator(cls, install):
         with install(TRAINING_OPERATOR):
             yield
 
