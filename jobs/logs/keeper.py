@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache, partial
 
+from celery.signals import worker_shutdown
 from channels.db import database_sync_to_async
 from django.conf import settings
 from django.db.models import QuerySet
@@ -31,6 +32,7 @@ FOLLOW_SECONDS = {Urgency.ENDANGERED: 20, Urgency.LEAVING: archive.SHUTDOWN_SECO
 
 logger = logging.getLogger(__name__)
 in_thread = partial(database_sync_to_async, thread_sensitive=False)
+_is_ending = threading.Event()
 
 
 class Keeper:
@@ -134,7 +136,14 @@ def _failures_logged(turn: LogTurn) -> Iterator[None]:
     except Refusal as refusal:
         logger.warning("Could not save the logs of the pod %s: %s", turn.pod_uid, refusal)
     except Exception:
-        logger.exception("Could not save the logs of the pod %s", turn.pod_uid)
+        if not _is_ending.is_set():
+            logger.exception("Could not save the logs of the pod %s", turn.pod_uid)
+
+
+@worker_shutdown.connect
+def _expect_failures(**_: object) -> None:
+    """A process that is ending starts no thread. The turns that it held come round again."""
+    _is_ending.set()
 
 
 async def _dismiss(escorts: list[Escort]) -> None:
