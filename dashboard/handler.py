@@ -1,6 +1,5 @@
 import asyncio
 from collections.abc import Awaitable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -9,6 +8,8 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponseBase
+
+from core.threads import Threads
 
 THREADS = 64
 
@@ -26,8 +27,8 @@ class PooledHandler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
         # Changes wait for the cluster. When that hangs, they must leave threads for the pages.
-        self._for_reading = ThreadPoolExecutor(THREADS, "reading")
-        self._for_changes = ThreadPoolExecutor(THREADS, "changes")
+        self._for_reading = Threads(THREADS, "reading")
+        self._for_changes = Threads(THREADS, "changes")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         with suppress(RequestAborted), await self.read_body(receive) as body:
@@ -39,12 +40,10 @@ class PooledHandler(ASGIHandler):
                 await self.send_response(response, send)
 
     async def _answer(self, request: HttpRequest, receive: Any) -> HttpResponseBase:
-        in_pool = asyncio.get_running_loop().run_in_executor
         if request.method in ("GET", "HEAD") or request.path.startswith("/sign-in/"):
-            return await in_pool(self._for_reading, self._respond, request)
+            return await self._for_reading.run(self._respond, request)
         # One that still waits for a thread when its sender gives up must not be made later.
-        change = in_pool(self._for_changes, self._respond, request)
-        return await self._while_connected(change, receive)
+        return await self._while_connected(self._for_changes.run(self._respond, request), receive)
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
