@@ -6,6 +6,7 @@ from inspect import signature
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Expression, QuerySet, TextField
 from django.db.models.query import ModelIterable
@@ -32,7 +33,10 @@ class Prepared(Generic[T]):
         self._build = build
 
     def __call__(self, *arguments: str | int | UUID) -> list[T]:
-        sql, params, read = self._statement
+        try:
+            sql, params, read = self._statement
+        except EmptyResultSet:  # Django writes no SQL for what can match nothing
+            return []
         arguments = tuple(each.hex if isinstance(each, UUID) else each for each in arguments)
         given = [arguments[p.position] if isinstance(p, _Argument) else p for p in params]
         with connection.cursor() as cursor:

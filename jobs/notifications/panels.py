@@ -42,8 +42,7 @@ class Bell(OwnPanel):
     template = "jobs/notifications/bell.html"
 
     def context(self) -> dict[str, Any]:
-        has_teams = self.scope.everything or self.scope.namespaces
-        return {"unread": len(_unread(self)()) if has_teams else 0}
+        return {"unread": len(_unread(self)())}
 
 
 @lru_cache(maxsize=256)

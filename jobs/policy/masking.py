@@ -23,6 +23,21 @@ ASSIGNMENT = re.compile(
     (?= (?P<value> "[^"\n]{1,4000}+" | '[^'\n]{1,4000}+' | [^\s"';&|]{1,4000}+ ) )""",
     re.VERBOSE,
 )
+# NAME=value, name: value and --name value. The value is only looked at, as it may hold another.
+SETTING = re.compile(
+    r"""(?<![\w.-]) (?P<name> (?P<flag>--?)?+ [\w.-]++ ) ["']?
+    (?: [ \t]*+ [=:] [ \t]*+ | (?(flag) [ \t]++ | (?!)) )
+    (?= (?:Bearer[ ]|Basic[ ])?
+        (?P<value> "[^"\n]{1,4000}+" | '[^'\n]{1,4000}+' | [^\s"',;&|]{1,4000}+ ) )""",
+    re.VERBOSE,
+)
+# A file's line, whose value may have spaces, or be one of YAML's blocks
+LINE = re.compile(
+    r"""^ (?P<indent> [ \t]*+ ) (?P<name> [\w.-]++ ) [ \t]*+ [=:] [ \t]*+
+    (?P<value> [|>][-+]? (?: \r?\n (?P=indent) [ \t] [^\r\n]*+ )++ | [^\s"'{\[] [^\r\n]*+ )""",
+    re.VERBOSE | re.MULTILINE,
+)
+VOCABULARY = re.compile(r"(?<![a-z])(pad|eos|bos|unk|sep|cls|mask)[_-]token", re.IGNORECASE)
 # Another option, a variable, a path, a small number or a switch
 NO_SECRET = re.compile(r"""["']?(--\w|\$|\.?/|(\d{1,3}|true|false|none)["']?$)""", re.IGNORECASE)
 KNOWN_TOKEN = re.compile(
@@ -43,7 +58,7 @@ def without_values(pattern: re.Pattern[str], text: str) -> str:
 
 
 def is_secret(name: str, value: str) -> bool:
-    return bool(SECRET_NAME.search(name)) and not NO_SECRET.match(value)
+    return bool(SECRET_NAME.search(name)) and not (VOCABULARY.search(name) or NO_SECRET.match(value))
 
 
 def has_mask(node: Any) -> bool:
@@ -62,13 +77,19 @@ def masked(node: Any, key: str = "") -> Any:
     if not isinstance(node, dict):
         return node
     copy = {name: masked(value, name) for name, value in node.items()}
-    if "value" in node and SECRET_NAME.search(str(node.get("name", ""))):
-        copy["value"] = MASK
+    if "value" in node:
+        copy["value"] = _masked_contents(str(node.get("name", "")), copy["value"])
     if key in VARIABLE_MAPS:
-        copy |= {
-            n: MASK for n, v in node.items() if SECRET_NAME.search(n) and not isinstance(v, dict)
-        }
+        copy |= {n: _masked_contents(n, v) for n, v in copy.items() if not isinstance(v, dict)}
     return copy
+
+
+def _masked_contents(name: str, contents: Any) -> Any:
+    """Of a variable or a file."""
+    if SECRET_NAME.search(name):
+        return MASK
+    is_text = isinstance(contents, str)
+    return without_values(SETTING, without_values(LINE, contents)) if is_text else contents
 
 
 def _masked_text(text: str) -> str:

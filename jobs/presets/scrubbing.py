@@ -3,16 +3,7 @@
 import re
 from typing import Any
 
-from jobs.policy.masking import MASK, SECRET_NAME, is_secret, masked, without_values
-
-# NAME=value, name: value and --name value. The value is only looked at, as it may hold another.
-SETTING = re.compile(
-    r"""(?<![\w.-]) (?P<name> (?P<flag>--?)?+ [\w.-]++ ) ["']?
-    (?: [ \t]*+ [=:] [ \t]*+ | (?(flag) [ \t]++ | (?!)) )
-    (?= (?:Bearer[ ]|Basic[ ])?
-        (?P<value> "[^"\n]{1,4000}+" | '[^'\n]{1,4000}+' | [^\s"',;&|]{1,4000}+ ) )""",
-    re.VERBOSE,
-)
+from jobs.policy.masking import MASK, SECRET_NAME, SETTING, is_secret, masked, without_values
 
 
 def scrubbed(spec: dict[str, Any]) -> dict[str, Any]:

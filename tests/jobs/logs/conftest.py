@@ -49,11 +49,13 @@ def scripted(stack, team, kube, apply):
                 kube.json("DELETE", path, body={"gracePeriodSeconds": 0})
 
             def allow_saving():
+                row = eventually(Job.objects.get(pk=job["id"]).pods.first)
+                turn = LogTurn.objects.filter(pk=row.pk)
+                eventually(turn.filter(due_at=None).exists)  # or its first turn would save it too
                 changes = {"metadata": {"annotations": {OPT_OUT: "true"}}}
                 kube.patch(PODS, team.namespace, pod, changes)
-                row = eventually(Job.objects.get(pk=job["id"]).pods.first)
                 eventually(lambda: is_wanted(Pod.objects.get(pk=row.pk)))
-                LogTurn.objects.filter(pk=row.pk).delete()  # so that it is enrolled again
+                turn.delete()  # so that it is enrolled again
 
             report("Running", running={})
             team.member.wait_for(job, status="RUNNING")

@@ -48,6 +48,24 @@ def test_a_command_hides_the_secrets_that_it_sets_and_nothing_else(command, show
     assert masked({"command": command}) == {"command": shown or command}
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("db:\n  password: two words\n  port: 5432", f"db:\n  password: {MASK}\n  port: 5432"),
+        ("[db]\r\nPassword = x, y\r\nport = 1", f"[db]\r\nPassword = {MASK}\r\nport = 1"),
+        ('{"api_key": "x", "lr": 0.1}', f'{{"api_key": {MASK}, "lr": 0.1}}'),
+        ("a:\n  token: |\n    x\n    y\n  b: 1", f"a:\n  token: {MASK}\n  b: 1"),
+        ('{"eos_token": "</s>", "pad_token_id": 50256, "max_tokens": 4096}', None),
+        ("auth:\n  enabled: true\nkey_file: /etc/key", None),
+    ],
+)
+def test_a_file_or_a_variable_hides_the_secrets_among_its_settings(text, shown):
+    def holding(text):
+        return {"configFiles": {"/app.conf": text}, "env": [{"name": "CONFIG", "value": text}]}
+
+    assert masked(holding(text)) == holding(shown or text)
+
+
 def test_what_a_command_sets_is_blanked_where_it_is_quoted():
     spec = {"command": "export A_TOKEN='first one' LR=0.001; B_KEY=second train"}
 
@@ -62,11 +80,12 @@ def everything_shown(who, job):
 def test_only_the_owner_sees_a_jobs_secret_values(team):
     envs = {"HF_TOKEN": "hush-1", "DATABASE": "postgres://me:hush-2@db/x", "EPOCHS": "plain-3"}
     files = {"/root/.aws/credentials": "id = hush-4", "/m é/tokenizer.json": "plain-5"}
+    files["/etc/app.yaml"] = "password: hush-6"
     job = team.submit(gpuCount=100, envs=envs, configFiles=files)
 
     own = everything_shown(team.member, job)
 
-    assert all(value in own for value in ("hush-1", "hush-2", "plain-3", "hush-4"))
+    assert all(value in own for value in ("hush-1", "hush-2", "plain-3", "hush-4", "hush-6"))
     for who in (team.teammate, team.lead, team.admin):
         shown = everything_shown(who, job)
         assert "hush" not in shown
