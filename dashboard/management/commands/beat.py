@@ -8,6 +8,12 @@ from core.daemon import Daemon
 from dashboard.celery import app
 
 
+class Punctual(Scheduler):
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Celery's own wakes 10 ms before each task, and spins until it is due."""
+        return n
+
+
 class Command(Daemon):
     help = "Starts the periodic tasks. On PostgreSQL, further beats stand by."
     role = "beat"
@@ -16,6 +22,6 @@ class Command(Daemon):
         stopped = threading.Event()
         self.stop_on_signal(stopped)
         if election.win(election.Duty.BEAT, stopped):
-            scheduler = Scheduler(app, max_interval=election.TRY_SECONDS)
+            scheduler = Punctual(app, max_interval=election.TRY_SECONDS)
             while not stopped.is_set():
                 stopped.wait(scheduler.tick() if election.still_leads() else election.TRY_SECONDS)
