@@ -82,7 +82,9 @@ class PartMirror(OwnerMirror[Metadata]):
         return owner.uid if owner and owner.kind == "Pod" else super().parent_uid(metadata)
 
     def save(self, objects: list[Metadata]) -> None:
-        progress.refresh(ownership.record([self.as_owner(metadata) for metadata in objects]))
+        attached = ownership.record([self.as_owner(metadata) for metadata in objects])
+        secrecy.mask_events(attached)  # they may have come first
+        progress.refresh(attached)
 
 
 class JobMirror(OwnerMirror[Found]):
@@ -113,10 +115,12 @@ class JobMirror(OwnerMirror[Found]):
         )
         owners.link(jobs.values())
         orders.follow(self.kind, [(jobs[found.metadata.uid], found.json) for found in roots])
-        progress.save(jobs.values())
         latest = [Definition(job=jobs[found.metadata.uid], latest=found.json) for found in roots]
         upsert(Definition, latest, ["latest"])
-        progress.refresh(attached - {job.pk for job in jobs.values()})
+        job_ids = {job.pk for job in jobs.values()}
+        secrecy.mask_events(attached | job_ids)  # they may have come first
+        progress.save(jobs.values())
+        progress.refresh(attached - job_ids)
 
     def _is_job(self, metadata: Metadata) -> bool:
         if self.parent_uid(metadata):

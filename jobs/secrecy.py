@@ -40,11 +40,12 @@ def discreet(documents: Any) -> Iterator[None]:
 
 def mask_events(job_ids: Collection[UUID]) -> None:
     """A controller that is refused a pod passes the answer on in an event."""
-    owners = Owner.objects.filter(job_id__in=job_ids).values_list("uid", "job_id")
-    jobs = {uid: job_id for uid, job_id in owners if job_id}
-    for event in Event.objects.filter(subject_uid__in=jobs, is_warning=True):
+    owners = Owner.objects.filter(job_id__in=job_ids)
+    for event in Event.objects.filter(subject_uid__in=owners.values("uid"), is_warning=True):
         if MAY_QUOTE.search(event.message):
-            event.message = without_secrets(event.message, jobs[event.subject_uid])
+            job_id = owners.get(uid=event.subject_uid).job_id
+            assert job_id
+            event.message = without_secrets(event.message, job_id)
             event.save(update_fields=["message"])
 
 

@@ -58,7 +58,9 @@ def without_values(pattern: re.Pattern[str], text: str) -> str:
 
 
 def is_secret(name: str, value: str) -> bool:
-    return bool(SECRET_NAME.search(name)) and not (VOCABULARY.search(name) or NO_SECRET.match(value))
+    return bool(SECRET_NAME.search(name)) and not (
+        VOCABULARY.search(name) or NO_SECRET.match(value)
+    )
 
 
 def has_mask(node: Any) -> bool:

@@ -1,13 +1,21 @@
 """Kubernetes' errors quote what they object to, and a job's reason is read by its whole team."""
 
+import json
+
+import msgspec
 import pytest
+from django.db import transaction
 
 from cluster.errors import ClusterError
-from cluster.resources import PODS, Resource
+from cluster.events import events_of_job
+from cluster.mirrors import registry
+from cluster.resources import EVENTS, PODS, Resource
 from jobs.kinds.batch import JOBS
+from jobs.models import Job
 from jobs.policy.masking import MASK
 from tests.support.gpus import pod
 from tests.support.objects import batch_job
+from tests.support.people import unique
 from tests.support.quotas import NOWHERE, set_quota
 from tests.support.waiting import eventually
 
@@ -16,6 +24,7 @@ POLICIES = Resource(GROUP, "v1", "validatingadmissionpolicies", "ValidatingAdmis
 BINDINGS = Resource(
     GROUP, "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding"
 )
+NOW = "2027-01-01T00:00:00Z"
 SECRET = "correct-horse-battery"
 SPEC = {"type": "job", "image": "python:3", "command": "sleep 600", "envs": {"HF_TOKEN": SECRET}}
 QUOTING = "'no good: ' + object.%s.containers[0].env.filter(e, e.name == 'HF_TOKEN')[0].value"
@@ -98,3 +107,21 @@ def test_what_a_controller_says_when_it_is_refused_a_pod(team, start_objecting, 
     eventually(lambda: "no good" in str(team.viewer.job(job)["events"]))
     eventually(lambda: "no good" in team.viewer.job(job)["reason"])
     assert SECRET not in str(team.viewer.job(job))
+
+
+def test_an_event_that_is_mirrored_before_its_job(team):
+    job = batch_job(team.namespace, "late")
+    job["metadata"] |= {"uid": unique(), "resourceVersion": "1", "creationTimestamp": NOW}
+    job["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "TOKEN", "value": SECRET}]
+    event = {"metadata": job["metadata"], "involvedObject": job["metadata"], "type": "Warning"}
+    event["message"] = f"A webhook denied the request: {SECRET}"
+
+    with transaction.atomic():
+        for resource, body in ((EVENTS, event), (JOBS, job)):
+            mirror = registry[resource.name]
+            mirror.save([mirror.parse(msgspec.Raw(json.dumps(body)), resource)])
+
+        row = Job.objects.get(namespace=team.namespace)
+        assert events_of_job(row.pk).get().message == f"A webhook denied the request: {MASK}"
+        assert SECRET not in row.reason
+        transaction.set_rollback(True)
