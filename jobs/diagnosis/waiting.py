@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cluster.models import Event, Pod
-from jobs.diagnosis.answer import Diagnosis, one_line, sentence
+from jobs.diagnosis.answer import LINE_LIMIT, Diagnosis, one_line, sentence
 from jobs.models import Job
 
 NO_PODS = "no-pods"
@@ -119,7 +119,9 @@ def _recognised(said: str, source: str, image: str = "") -> Diagnosis | None:
 
 
 def _quoted(said: str) -> str:
-    return one_line(_OTHERS.sub(" …", _PREEMPTION.sub("", said)))
+    """A chain of errors ends in its cause, so a long one loses its middle."""
+    line, half = " ".join(_OTHERS.sub(" …", _PREEMPTION.sub("", said)).split()), LINE_LIMIT // 2
+    return one_line(line if len(line) <= LINE_LIMIT else f"{line[: half - 1]}…{line[-half:]}")
 
 
 def _of_pod(pod: Pod, warning: Event | None) -> Diagnosis | None:

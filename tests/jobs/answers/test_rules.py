@@ -235,3 +235,10 @@ def test_the_restart_that_ended_a_job_is_blamed_and_not_one_that_a_rank_got_over
     pods = [restarted(0, failed=700), restarted(1, failed=999), rank(2, 1000, 137, deleted=True)]
 
     assert verdict(pods).summary == "Rank 1 failed first on node-1: it exited with code 3."
+
+
+def test_a_long_message_of_a_failed_pull_keeps_its_cause():
+    said = "Back-off pulling image: " + "failed to resolve reference: " * 20 + "connection refused"
+    pod = rank(0, phase="Pending", reason="ImagePullBackOff", message=said)
+
+    assert glance(job_of("PENDING"), [pod], {}).evidence[0].endswith("connection refused")
