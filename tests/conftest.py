@@ -40,6 +40,13 @@ hypothesis_settings.register_profile("fixed", derandomize=True, deadline=None, d
 hypothesis_settings.load_profile("fixed")
 expect.set_options(timeout=30_000)
 
+# Playwright is quicker than any person, and would click before a page's scripts have attached.
+NO_CLICKS_WHILE_LOADING = """{
+    const veil = new CSSStyleSheet();
+    veil.replaceSync("html::after { content: ''; position: fixed; inset: 0; z-index: 9999 }");
+    document.adoptedStyleSheets.push(veil);
+    addEventListener("load", () => veil.replaceSync(""));
+}"""
 
 TIERS = ("deployment", "faults", "node", "operators")
 # Workers take files in this order, so that none is left with a long one at the end.
@@ -206,6 +213,7 @@ def browse(browser, stack):
                 base_url=stack.url, viewport={"width": 1440, "height": 900}
             )
             cleanup.callback(context.close)
+            context.add_init_script(NO_CLICKS_WHILE_LOADING)
             if who:
                 cookie = {"name": settings.SESSION_COOKIE_NAME, "value": who.session_key}
                 context.add_cookies([{**cookie, "url": stack.url}])

@@ -13,8 +13,7 @@ function save(form) {
   sessionStorage.setItem(keyOf(form), JSON.stringify({ at: here, entries }));
 }
 
-async function restore(form) {
-  const draft = JSON.parse(sessionStorage.getItem(keyOf(form)));
+async function restore(form, draft) {
   // A link that fills in the form, such as Clone, wins over a draft from elsewhere.
   if (!draft || ![draft.at, form.getAttribute("action")].includes(here)) return;
   const values = new FormData();
@@ -42,4 +41,8 @@ sessionStorage.removeItem(SENT);
 const isNew = current()?.hasAttribute("data-untouched") && performance.getEntriesByType("navigation")[0].type === "navigate";
 const isRefused = !user || document.getElementById("error") || (current() && keyOf(current()) === sent && !isNew);
 if (sent && !isRefused) sessionStorage.removeItem(sent);
-if (current()?.hasAttribute("data-untouched")) addEventListener("load", () => restore(current()));
+if (current()?.hasAttribute("data-untouched")) {
+  // Read now: what is typed while the page loads becomes a draft too, and is in the form already.
+  const draft = JSON.parse(sessionStorage.getItem(keyOf(current())));
+  addEventListener("load", () => restore(current(), draft));
+}

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from dashboard.errors import server_error
@@ -18,6 +19,7 @@ from teams.models import AuditEntry
 from teams.views.teams import TeamsQuery
 from teams.views.users import UserListQuery
 from tests.support.html import text_of, texts_of
+from tests.support.waiting import eventually
 
 PASSWORD = "a long example password"
 LISTS = {
@@ -175,3 +177,17 @@ def test_an_accepted_draft_ends_even_if_its_jobs_page_never_loaded(team, browse)
     page.goto("/jobs/new/?type=job")
 
     assert page.evaluate(drafts) == 0
+
+
+def test_what_is_typed_while_the_page_loads_is_not_taken_for_an_old_draft(team, browse):
+    page, held, posts = browse(team.member, "/deactivated/"), [], []
+    page.route("**/logo.svg", lambda route: held.append(route))
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    page.goto("/jobs/new/", wait_until="domcontentloaded")
+
+    page.get_by_role("textbox", name="Name").fill("early")
+    eventually(lambda: page.title() and held)[0].continue_()
+    page.wait_for_load_state()
+
+    expect(page.locator("#preview")).not_to_be_empty()
+    assert not [url for url in posts if url.endswith(reverse("jobs:retype"))]
