@@ -36,7 +36,7 @@ from jobs.serving.versions import kind_of
 from jobs.status import Status
 from teams.models import User
 
-ATTEMPTS = 5  # a controller's status update also makes a write conflict
+ATTEMPTS = 15  # a controller's status update also makes a write conflict
 CONTROLLERS_COUNT = "deployment.kubernetes.io/revision"
 # Nearly any other setting can make a service run other code, a variable such as BASH_ENV too.
 LEAVES_CODE = {*SIZE, "gpuCount", "gpuMemory", "gpuCore", "cpu", "memory", "nodeSelectors"}
