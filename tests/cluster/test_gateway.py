@@ -7,6 +7,11 @@ from cluster.resources import NAMESPACES
 from tests.support.exporter import serving
 
 
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr("cluster.gateway.STARTING_SECONDS", 0)
+
+
 @pytest.mark.parametrize("body", [b'{"kind": "Names', b"<html>Sign in</html>"])
 def test_a_reply_that_is_not_json_counts_as_no_answer(body):
     with serving(lambda _: (200, "application/json", body)) as address:

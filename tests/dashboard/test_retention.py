@@ -52,7 +52,7 @@ def test_an_old_job_goes_with_all_its_parts_and_its_gpu_hours_stay(team):
     assert not Event.objects.filter(pk__in=events).exists()
     assert not pods.exists()
     assert not Owner.objects.filter(job_id=job["id"]).exists()
-    assert not (settings.DATA_DIR / "files/logs" / job["id"]).exists()
+    eventually(lambda: not (settings.DATA_DIR / "files/logs" / job["id"]).exists())
     assert list(hours.all()) == before
     assert before[0]["allocated"] > 0
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import signal
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -154,7 +154,8 @@ class Installation:
     @contextmanager
     def disk_full(self):
         ballast = self.archive / "ballast"
-        ballast.write_bytes(bytes(shutil.disk_usage(self.archive).free))
+        with suppress(OSError):  # as much as fits
+            ballast.write_bytes(bytes(shutil.disk_usage(self.archive).total))
         try:
             yield
         finally:

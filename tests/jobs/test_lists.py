@@ -27,7 +27,7 @@ def test_the_page_and_the_api_filter_alike(team, kube):
     team.submit(name="resnet-big", type="pytorchjob", gpuCount=100)
     team.teammate.submit(team.namespace, name="resnet", gpuCount=99)
     kube.create(JOBS, batch_job(team.namespace, "bert", suspend=True))
-    team.member.find(team.namespace, "bert")
+    team.member.wait_for(team.member.find(team.namespace, "bert"), status="SUSPENDED")
 
     for query, names in [
         ({}, {"resnet-big", "resnet", "bert"}),

@@ -41,10 +41,10 @@ def test_an_out_of_memory_kill_is_diagnosed(team):
     command = "python -c 'b\"x\" * 2**28' || { sleep 2; exit 137; }"
     job = team.submit(memory="64Mi", command=command)
 
-    diagnosis = team.member.wait_for(job, status="FAILED")["diagnosis"]
+    team.member.wait_for(job, status="FAILED")
 
-    assert "ran out of host memory" in diagnosis["summary"]
-    assert "64" in diagnosis["summary"]
+    said = "ran out of host memory at its limit of 64Mi"
+    eventually(lambda: said in team.member.job(job)["diagnosis"]["summary"])
 
 
 def test_a_failed_image_pull_is_diagnosed(team):
@@ -54,7 +54,7 @@ def test_a_failed_image_pull_is_diagnosed(team):
     eventually(lambda: f"“{image}” cannot be pulled" in str(team.member.job(job)["diagnosis"]))
 
     assert team.member.job(job)["status"] == "PENDING"
-    assert "connection refused" in str(team.member.job(job)["diagnosis"])
+    eventually(lambda: "connection refused" in str(team.member.job(job)["diagnosis"]))
 
 
 def test_prometheus_is_found_and_reached_through_the_service_proxy(team):

@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 
 from cluster.resources import PODS
+from jobs.logs.keeper import ESCORT_FROM_BYTES
 from jobs.models import Job
 from tests.node.gate import HOLD, release
 from tests.support.logs import Viewer, log_of
@@ -35,7 +36,7 @@ def test_no_line_is_lost_to_rotation_for_a_viewer_who_reconnects_or_in_the_saved
     row = Job.objects.get(pk=job["id"])
     viewer = Viewer(team.member, job, resume="").until(lambda it: len(it.lines) == AT_FIRST)
     before_rotation = viewer.header["resume"]
-    eventually(row.log_parts.filter(bytes_so_far__gt=AT_FIRST * 1000).exists)
+    eventually(row.log_parts.filter(bytes_so_far__gte=ESCORT_FROM_BYTES).exists)
     [pod] = names_in(kube, PODS, team.namespace)
 
     release(kube, team.namespace, pod)

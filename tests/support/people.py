@@ -90,7 +90,8 @@ class Person:
 
 
 def unique():
-    return get_random_string(6, "abcdefghijklmnopqrstuvwxyz")
+    """With no vowels, so that it never spells a word that a test looks for."""
+    return get_random_string(8, "bcdfghjklmnpqrstvwxz")
 
 
 def receive_until(socket, text, timeout=30):

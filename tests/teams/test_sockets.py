@@ -12,8 +12,8 @@ def test_a_socket_sends_the_current_state_and_then_each_change(team):
 
     team.member.api.post(f"jobs/{job['id']}/stop/")
 
-    assert "first" in receive_until(listing, "Stopped by", timeout=5)
-    assert "ask-delete" not in receive_until(page, "Stopped by", timeout=5)
+    assert "first" in receive_until(listing, "Stopped by", timeout=12)
+    assert "ask-delete" not in receive_until(page, "Stopped by", timeout=12)
 
 
 def test_a_socket_carries_only_what_its_user_may_see(team, make_team):

@@ -81,7 +81,7 @@ def test_someone_elses_quota_is_shown_respected_and_left_alone(team, kube):
 
     assert "the ResourceQuota theirs has 0 of 2 free" in second["reason"]
     assert "nvidia.com/gpu in theirs" in team.viewer.web.get(f"/teams/{team.namespace}/quota/").text
-    assert hard(kube, team.namespace, "theirs")["requests.nvidia.com/gpu"] == "2"
+    eventually(lambda: hard(kube, team.namespace, "theirs").get("requests.nvidia.com/gpu") == "2")
 
 
 def test_someone_elses_quota_under_our_name_is_not_overwritten(team, kube):

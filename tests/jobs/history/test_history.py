@@ -40,11 +40,11 @@ def test_verdict_logs_and_charts_outlive_the_pods_the_object_and_prometheus(
     job = team.submit(workers=4, gpuCount=1, command=RANKS.format(pause=pause))
     row = Job.objects.get(pk=job["id"])
 
-    def buckets_on_record():
-        found = [traces.cards.values() for traces in traces_of(list(row.pods)).values()]
-        return len(found) == 4 and min(len(buckets) for cards in found for buckets in cards)
+    def is_load_on_record():
+        cards = [b for traces in traces_of(list(row.pods)).values() for b in traces.cards.values()]
+        return len(cards) == 4 and all(len(b) >= 3 and b[max(b)].means[0] == 40 for b in cards)
 
-    eventually(lambda: buckets_on_record() >= 3)
+    eventually(is_load_on_record)
     pause.end()
     printed = row.log_parts.filter(bytes_so_far__gt=0).values("run").distinct()
     eventually(lambda: printed.count() == 4 and row.log_parts.filter(is_last=True))

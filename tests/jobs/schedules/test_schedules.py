@@ -9,6 +9,7 @@ from jobs.policy.masking import MASK
 from jobs.schedules import running
 from jobs.schedules.models import Schedule
 from tests.support.html import texts_of
+from tests.support.isolation import isolate
 from tests.support.waiting import eventually
 
 NEVER_STARTS = {"gpuCount": 100}
@@ -140,14 +141,13 @@ def test_a_run_whose_worker_died_is_settled_and_blocks_no_more(team):
     assert run_now(team, path)["jobId"]
 
 
-def test_teammates_see_no_secrets_and_under_isolation_no_schedule(team):
+def test_teammates_see_no_secrets_and_under_isolation_no_schedule(team, kube):
     path = create(team, {"envs": {"HF_TOKEN": "hunter2"}})
 
     assert team.member.api.get(path).json()["job"]["envs"] == {"HF_TOKEN": "hunter2"}
     assert team.lead.api.get(path).json()["job"]["envs"] == {"HF_TOKEN": MASK}
     assert "hunter2" not in team.teammate.web.get(path).raise_for_status().text
-    team.row.is_isolated = True
-    team.row.save()
+    isolate(kube, team)
     assert team.teammate.api.get(path).status_code == 404
     assert team.teammate.api.get("schedules/").json()["results"] == []
 

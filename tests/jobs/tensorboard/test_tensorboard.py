@@ -96,7 +96,8 @@ def test_a_ticket_works_once_and_access_is_checked_as_it_is_used(team, job):
     assert visit.ask("/").status_code == 403
 
 
-def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team, job):
+def test_its_pages_cannot_use_the_dashboards_forms_or_sockets(team):
+    job = team.submit(gpuCount=100)
     origin = f"http://{Visit(team.lead, job).ticket.netloc.decode()}"
 
     stop = team.lead.web.post(f"/jobs/{job['id']}/stop/", headers={"Origin": origin})

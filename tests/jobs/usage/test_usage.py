@@ -88,7 +88,7 @@ def test_a_new_pod_is_not_counted_as_nobodys_before_its_job_shows(stack):
 
 def test_pods_that_a_listing_brought_are_counted_from_their_own_times(team):
     job = team.member.wait_for(team.submit(gpuCount=1), status="SUCCEEDED")
-    pod = Pod.objects.get(job_id=job["id"])
+    pod = eventually(Pod.objects.filter(job_id=job["id"], phase="Succeeded").first)
 
     with transaction.atomic():
         Allocation.objects.filter(pk=pod.uid).delete()

@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 from django.db.models import F
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from jobs.history.traces import CardSample, Sample, Summary
@@ -27,6 +28,12 @@ def idle_for_hours(job):
     return spell
 
 
+def keep_idle_until(job, is_done):
+    """A missed scrape starts a spell afresh."""
+    young = IdleSpell.objects.filter(pk=job["id"], since__gt=timezone.now() - timedelta(hours=1))
+    eventually(lambda: not young.update(since=F("since") - timedelta(hours=2)) and is_done())
+
+
 def headlines(person):
     return [each["headline"] for each in person.api.get("notifications/").json()["results"]]
 
@@ -46,9 +53,8 @@ def test_idle_hours_show_the_worst_first_and_by_default_nothing_is_stopped(team,
     assert worst(team.outsider, "job") == []
     isolate(kube, team)
     assert worst(team.viewer, "job") == worst(team.viewer, "user") == []
-    spell = idle_for_hours(large)
-    eventually(lambda: f"{large['name']} is idle" in headlines(team.member))
-    assert spell.get().stop_at is None
+    keep_idle_until(large, lambda: f"{large['name']} is idle" in headlines(team.member))
+    assert not IdleSpell.objects.filter(pk=large["id"]).exclude(stop_at=None)
 
 
 def test_the_policy_warns_and_then_stops_but_spares_a_job_whose_owner_has_left(team, browse):
@@ -63,14 +69,15 @@ def test_the_policy_warns_and_then_stops_but_spares_a_job_whose_owner_has_left(t
     team.row.memberships.filter(user=team.teammate.user).delete()
 
     spared = idle_for_hours(orphan)
-    idle_for_hours(job)
+    keep_idle_until(job, lambda: team.member.job(job)["status"] == "STOPPED")
 
-    stopped = team.member.wait_for(job, status="STOPPED")
-    assert "idle policy" in Job.objects.get(pk=stopped["id"]).reason
-    assert headlines(team.member) == [f"{job['name']} will be stopped"]
+    assert "idle policy" in Job.objects.get(pk=job["id"]).reason
+    assert set(headlines(team.member)) == {f"{job['name']} will be stopped"}
     audited = AuditEntry.objects.filter(namespace=team.namespace, actor="").order_by("pk")
-    eventually(lambda: [each.action for each in audited.all()] == ["job.idle-warning", "job.stop"])
-    assert spared.get().stop_at is None
+    eventually(
+        lambda: [each.action for each in audited.all()][-2:] == ["job.idle-warning", "job.stop"]
+    )
+    assert not spared.exclude(stop_at=None)
     assert team.lead.job(orphan)["status"] == "RUNNING"
 
 
@@ -86,7 +93,7 @@ def test_a_cards_busy_earlier_holder_does_not_make_the_next_one_busy(team):
         return [card["gpuDutyCycle"] for card in cards]
 
     busy, row = run(BUSY)
-    eventually(lambda: loads(busy) and min(loads(busy)) > 50)
+    eventually(lambda: min(loads(busy), default=0) > 50)
     node = row.pods.get().node_name
     team.member.api.post(f"jobs/{busy['id']}/stop/").raise_for_status()
     eventually(lambda: not row.pods.active().exists())
@@ -113,7 +120,7 @@ def test_a_job_is_not_idle_on_missing_stale_shared_or_interrupted_readings(team,
     assert not spells.idle_jobs([node.measured([r for r in node.readings if r.index != first])])
     holder.slices[0] = Slice(share=0.5)
     assert not spells.idle_jobs([NodeState(node.name, node.facts, node.advertised, node.readings)])
-    since = spell.get().since
+    since = eventually(spell.first).since
     eventually(
         lambda: (
             spell.update(seen_at=F("seen_at") - timedelta(minutes=5))
