@@ -3,7 +3,6 @@
 Nothing is rolled back between tests: each works in a team and a namespace of its own.
 """
 
-import os
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from hypothesis import settings as hypothesis_settings
-from playwright.sync_api import expect, sync_playwright
 
 from cluster.errors import NotFound
 from cluster.gateway import kubernetes
@@ -22,10 +20,9 @@ from jobs.kinds.serving.base import REPLICA_SETS
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from jobs.schedules.models import Schedule
 from teams.access import Role
-from teams.models import Team, User
+from teams.models import Team, TeamQuota, User
 from tests.deployment.installation import installed
 from tests.deployment.reused import REUSED
-from tests.support.browser import launch
 from tests.support.loops import stop_the_loop
 from tests.support.people import Person, unique
 from tests.support.recipients import mail_server
@@ -33,20 +30,12 @@ from tests.support.stack import running
 from tests.support.visitors import Visitor
 from tests.support.waiting import eventually
 
+pytest_plugins = ["tests.support.tabs"]
+
 SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
 
-os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright's sync API keeps an event loop running
 hypothesis_settings.register_profile("fixed", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("fixed")
-expect.set_options(timeout=30_000)
-
-# Playwright is quicker than any person, and would click before a page's scripts have attached.
-NO_CLICKS_WHILE_LOADING = """{
-    const veil = new CSSStyleSheet();
-    veil.replaceSync("html::after { content: ''; position: fixed; inset: 0; z-index: 9999 }");
-    document.adoptedStyleSheets.push(veil);
-    addEventListener("load", () => veil.replaceSync(""));
-}"""
 
 TIERS = ("deployment", "faults", "node", "operators")
 # Workers take files in this order, so that none is left with a long one at the end.
@@ -177,6 +166,7 @@ def make_team(kube, person):
     for namespace in namespaces:  # so that the next test finds the GPUs free
         for model in (Schedule, Reservation):  # or more jobs would start
             model.objects.filter(namespace=namespace).delete()
+        TeamQuota.objects.filter(team__namespace=namespace).delete()  # or a timer keeps checking it
         for resource in (JOBS, DEPLOYMENTS, REPLICA_SETS, PODS):
             kube.json("DELETE", resource.path(namespace), body=at_once)
 
@@ -184,44 +174,3 @@ def make_team(kube, person):
 @pytest.fixture
 def team(make_team):
     return make_team()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """Not for the session: while it lasts, this thread cannot run an event loop of its own."""
-    with sync_playwright() as playwright:
-        yield launch(playwright)
-
-
-@pytest.fixture
-def browse(browser, stack):
-    """Opens a tab, signed in as a `Person` if one is given. A console error fails the test."""
-    errors = []
-
-    def note(message):
-        # The browser also logs the 4xx of a page that rightly refuses something.
-        if (
-            message.type == "error"
-            and "the server responded with a status of 4" not in message.text
-        ):
-            errors.append(message.text)
-
-    with ExitStack() as cleanup:
-
-        def open_tab(who=None, path="/"):
-            context = browser.new_context(
-                base_url=stack.url, viewport={"width": 1440, "height": 900}
-            )
-            cleanup.callback(context.close)
-            context.add_init_script(NO_CLICKS_WHILE_LOADING)
-            if who:
-                cookie = {"name": settings.SESSION_COOKIE_NAME, "value": who.session_key}
-                context.add_cookies([{**cookie, "url": stack.url}])
-            page = context.new_page()
-            page.on("console", note)
-            page.on("pageerror", lambda error: errors.append(str(error)))
-            page.goto(path)
-            return page
-
-        yield open_tab
-        assert errors == []

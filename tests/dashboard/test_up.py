@@ -142,6 +142,7 @@ def from_a_wheel(tmp_path, monkeypatch):
     monkeypatch.setattr(stacks, "MANAGE", [sys.executable, "-m", "dashboard"])
 
 
+@pytest.mark.tier("faults")
 def test_a_wheel_serves_a_given_cluster_restarts_its_children_and_refuses_another_cluster(
     stack, from_a_wheel, tmp_path
 ):

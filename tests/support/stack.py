@@ -19,6 +19,8 @@ QUICK = {
     "GPUDECK_METRICS_POLL_SECONDS": "1",
     "GPUDECK_SANDBOX_EXAMPLES": "0",
 }
+# Kubernetes' programs share the cores with other sandboxes, and memory is to spare.
+THRIFTY = {"GOMAXPROCS": "1", "GOGC": "300"}
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Stack:
 def running(data_dir, *options, pace=QUICK, **environment):
     """Its children's output goes to our standard error, which pytest shows with a failure."""
     command = [*MANAGE, "up", "--port", "0", "--data-dir", data_dir, *options]
-    variables = {**os.environ, **pace, **environment}
+    variables = {**THRIFTY, **os.environ, **pace, **environment}
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
         try:
             said = []

@@ -1,7 +1,7 @@
 import time
 
 
-def eventually(check, timeout=30, pause=0.05):
+def eventually(check, timeout=30, pause=0.1):
     """Returns the first true result of `check`. A failed assertion in it counts as not yet."""
     deadline = time.monotonic() + timeout
     while True:
