@@ -23,6 +23,9 @@ def test_a_finished_job_is_registered_from_its_page_and_only_once(team, browse):
         f"/models/of-job/{job['id']}/register/", data={"name": "other", "source": "s3://a"}
     )
     assert page.url.endswith(again.headers["Location"])
+    page.goto(f"/jobs/{job['id']}/")
+    page.get_by_role("link", name="Open its model").click()
+    expect(page).to_have_url(again.headers["Location"])
 
 
 def test_the_quota_page_lists_the_jobs_that_hold_gpus(team):
