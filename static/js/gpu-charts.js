@@ -100,7 +100,7 @@ class GpuCharts extends HTMLElement {
       legend: { show: false },
       cursor: { y: false, sync: { key: "gpu-charts" }, points: { size: 5 } },
       scales: {
-        x: { range: (_, first, last) => padded(first, last, daily ? DAY / 2 : first === last ? LONE_POINT_SECONDS : 0) },
+        x: { range: ({ data: [times] }, first, last) => (times.length === 1 ? padded(times[0], times[0], daily ? DAY / 2 : LONE_POINT_SECONDS) : padded(first, last, daily ? DAY / 2 : 0)) },
         y: { range: (_, __, most) => [0, unit === "%" ? 100 : 1.15 * most || 1] },
       },
       axes: [

@@ -107,3 +107,17 @@ def test_an_admin_cordons_and_drains_after_seeing_whose_job_it_hits(kube, team, 
 
     expect(page.locator(".title-row")).to_contain_text("Cordoned")
     expect(page.locator("#node-pods")).to_contain_text("Terminating")
+
+
+def test_a_chart_of_one_reading_spans_seconds(team, browse):
+    chart = {"title": "Power", "unit": "W", "lines": [{"label": "GPU 0", "values": [70]}]}
+    lone = {"times": [1_800_000_000], "charts": [chart], "note": "", "refreshSeconds": 60}
+    page = browse(team.member, "/deactivated/")
+    page.route("**/charts/?*", lambda route: route.fulfill(json=lone))
+    page.add_init_script(
+        "labels = []; CanvasRenderingContext2D.prototype.fillText = (text) => labels.push(text)"
+    )
+
+    page.goto("/nodes/l4-01/")
+
+    eventually(lambda: re.search(r"\d\d:\d\d:\d\d", str(page.evaluate("labels"))))
