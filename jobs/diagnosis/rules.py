@@ -31,6 +31,15 @@ HARDWARE = Rule(
     r"|Xid[^,]{0,40}?\b(?:48|64|74|79|95|140|143),",
     may_be_the_node=True,
 )
+GPU_MEMORY = Rule(
+    "gpu-memory",
+    "ran out of GPU memory",
+    "Lower the batch size, or use GPUs with more memory.",
+    r"(?:CUDA|HIP)(?: error:)? out of memory|(?:torch|cuda|cuda\.memory)\.OutOfMemoryError"
+    r"|RESOURCE_EXHAUSTED: (?:Out of memory|Failed to allocate)|OOM when allocating tensor"
+    r"|CUDA_ERROR_OUT_OF_MEMORY|CUBLAS_STATUS_ALLOC_FAILED",
+    is_often_caught=True,
+)
 DEADLINE = Rule(
     "deadline",
     "ran past its time limit",
@@ -78,13 +87,11 @@ RULES = [
         may_be_the_node=True,
     ),
     HARDWARE,
-    Rule(
-        "gpu-memory",
-        "ran out of GPU memory",
-        "Lower the batch size, or use GPUs with more memory.",
-        r"(?:CUDA|HIP)(?: error:)? out of memory|(?:torch|cuda)\.OutOfMemoryError"
-        r"|RESOURCE_EXHAUSTED: Out of memory|OOM when allocating tensor",
-        is_often_caught=True,
+    GPU_MEMORY,
+    # PaddlePaddle and NCCL say it some lines below their exception.
+    GPU_MEMORY._replace(
+        pattern=r"Out of memory error on GPU|Cuda failure (?:2 )?'out of memory'",
+        is_often_caught=False,
     ),
     Rule(
         "host-memory",
@@ -98,7 +105,8 @@ RULES = [
         "ran out of shared memory",
         "Make /dev/shm larger, or use fewer data loader workers.",
         r"Unexpected bus error encountered in worker|Signal 7 \(SIGBUS\)|Caught signal 7"
-        r"|killed by signal: Bus error|insufficient shared memory",
+        r"|killed by signal: Bus error|insufficient shared memory"
+        r"|unable to write to file </torch_|creating shared memory segment /dev/shm/nccl",
     ),
     Rule(
         "driver",
@@ -107,6 +115,15 @@ RULES = [
         r"no kernel image is available|driver version is insufficient|NVIDIA driver on your "
         r"system is too old|Driver/library version mismatch|unsatisfied condition: cuda",
         may_be_the_node=True,
+    ),
+    Rule(
+        "no-gpu",
+        "found no GPU",
+        "Ask for at least one, and use an image built for it. If it had both, ask a site admin "
+        "to check the node.",
+        r"No (?:CUDA|HIP) GPUs are available|Found no NVIDIA driver|no CUDA-capable device"
+        r"|Torch not compiled with CUDA enabled",
+        is_often_caught=True,
     ),
     Rule(
         "too-many-processes",
@@ -134,6 +151,7 @@ RULES = [
         "not-runnable",
         "could not start its command",
         "Check that the command is executable, and built for this node.",
+        r"exec format error$",
         reasons=("StartError", "ContainerCannotRun"),
         exit_codes=(126,),
     ),
@@ -143,13 +161,30 @@ RULES = [
         "That usually means that another rank died or stalled, but no log that was read shows "
         "which. NCCL_DEBUG=INFO tells more about the network.",
         r"Watchdog caught collective operation timeout|nccl(?:System|Remote)Error"
-        r"|Connection (?:closed|reset) by peer|Dist(?:Network|Store)Error|NCCL communicator was "
-        r"aborted|RendezvousConnectionError",
+        r"|NCCL error in.{0,200}(?:unhandled system error|remote process exited)"
+        r"|NCCL communicator was aborted|Timed out waiting \d{1,10}ms for (?:recv|send) operation"
+        r"|Connection (?:closed|reset) by peer(?!['>])"  # HTTP libraries quote it
+        r"|Dist(?:Network|Store)Error(?!: The server socket)|Rendezvous(?:Connection|Timeout)Error",
         is_symptom=True,
         is_certain=False,
         may_be_the_node=True,
     ),
     PYTHON,
+    Rule(
+        "missing-program",
+        "could not find “{}”",
+        "Check its spelling, the folder that the command starts in, and that it is in the image "
+        "or on a volume.",
+        r"python[\d.]{0,5}: (?:can't open file '([^']{1,200})': \[Errno 2\]"
+        r"|No module named (\S{1,200}))",
+    ),
+    Rule(
+        "arguments",
+        "refused its command line: {}",
+        "Correct the command, then run it again.",
+        r"^[^:]{1,100}: error: ((?:unrecognized arguments|the following arguments"
+        r"|argument \S{1,60})[: ].{1,100})",
+    ),
     Rule(
         "crash",
         "crashed in native code",

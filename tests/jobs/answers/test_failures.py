@@ -55,6 +55,18 @@ time.sleep(600)
     assert team.member.api.get(f"jobs/{job['id']}/charts/").status_code == 200
 
 
+@pytest.mark.parametrize(
+    ("command", "summary"),
+    [
+        ("python /trian.py", "It could not find “/trian.py”."),
+        ("python -m trian", "It could not find “trian”."),
+        ("python -m json.tool --lr", "It refused its command line: unrecognized arguments: --lr."),
+    ],
+)
+def test_a_mistyped_command_is_told_as_such(team, command, summary):
+    assert diagnosis_of(team.member, team.submit(command=command))["summary"] == summary
+
+
 def test_a_failed_job_is_rerun_with_the_fix_and_succeeds(team, browse):
     command = f'[ -n "$PYTORCH_CUDA_ALLOC_CONF" ] || {{ echo "{OUT_OF_MEMORY}"; exit 1; }}'
     job = team.submit(name="hungry", gpuCount=1, gpuModel="NVIDIA-L4", command=command)

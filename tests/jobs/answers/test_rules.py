@@ -26,6 +26,8 @@ from nodes.placement import Room
 START = datetime(2027, 1, 1, tzinfo=UTC)
 TIMEOUT = "[rank0]:[E] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)"
 
+NCCL = "torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275,"
+
 
 def parsed(mirror, resource, body):
     return mirror.parse(msgspec.Raw(json.dumps(body)), resource)
@@ -124,6 +126,28 @@ def test_each_pod_of_a_real_kubelet_gets_its_answer(shared, sample, summary):
         ("caught CUDA out of memory, halving the batch\nValueError: bad shape", "exception"),
         (f"[rank1]: ValueError: bad shape\n{TIMEOUT}", "exception"),
         (f"{TIMEOUT}\ntorch.errors.ChildFailedError:", "peer-lost"),
+        ("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling", "gpu-memory"),
+        ("cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 9 bytes", "gpu-memory"),
+        ("XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request for 9GiB", "gpu-memory"),
+        ("MemoryError: \nResourceExhaustedError: \nOut of memory error on GPU 0.", "gpu-memory"),
+        (f"{NCCL} unhandled cuda error\nCuda failure 2 'out of memory'", "gpu-memory"),
+        ("RuntimeError: unable to write to file </torch_1_2>: No space left", "shared-memory"),
+        (
+            f"{NCCL} unhandled system error\nncclSystemError: System call failed.\n"
+            "Error while creating shared memory segment /dev/shm/nccl-a1 (size 9)",
+            "shared-memory",
+        ),
+        (f"{NCCL} remote process exited or there was a network error", "peer-lost"),
+        ("RuntimeError: Timed out waiting 1800000ms for recv operation to complete", "peer-lost"),
+        (
+            "ConnectionResetError: [Errno 104] Connection reset by peer\n"
+            "urllib.error.URLError: <urlopen error [Errno 104] Connection reset by peer>",
+            "exception",
+        ),
+        ("torch.distributed.DistNetworkError: The server socket has failed to listen", "exception"),
+        ("RuntimeError: No CUDA GPUs are available", "no-gpu"),
+        ("warning: Found no NVIDIA driver, using the CPU\nKeyError: 'lr'", "exception"),
+        ("exec /usr/bin/python: exec format error", "not-runnable"),
     ],
 )
 def test_a_logs_tail_gives_its_cause(log, cause):
