@@ -86,8 +86,8 @@ class Keeper:
     async def _save(self, turn: LogTurn) -> None:
         next_at = None
         await _dismiss(self._escorts.get(turn.pk, []))  # what they hold comes first
-        if found := await in_thread(_pod_and_job)(turn):
-            pod, job = found
+        pod, job = await in_thread(_pod_and_job)(turn)
+        if pod and job:
             if seconds := FOLLOW_SECONDS.get(Urgency(turn.urgency)):
                 self._follow(job, pod, seconds)
             saved = await archive.save_pod(self._gateway, job, pod)
@@ -100,6 +100,8 @@ class Keeper:
                 return
             if pod.is_active or saved.has_failed:
                 next_at = turns.next_after(turn, pod, saved.printed)
+        elif pod and pod.is_active:  # it may opt in again
+            next_at = turns.next_after(turn, pod, printed=0)
         await in_thread(turns.finish)(turn, next_at)
 
     async def _hold(self, turn: LogTurn, escorts: list[Escort]) -> None:
@@ -153,15 +155,16 @@ async def _dismiss(escorts: list[Escort]) -> None:
 
 
 def _renew(turn: LogTurn) -> bool:
-    return bool(_pod_and_job(turn)) and turns.renew(turn)
+    return all(_pod_and_job(turn)) and turns.renew(turn)
 
 
-def _pod_and_job(turn: LogTurn) -> tuple[Pod, Job] | None:
+def _pod_and_job(turn: LogTurn) -> tuple[Pod | None, Job | None]:
+    """The job is None where the pod's logs are not wanted."""
     if not (pods := _pod(turn.pk)):
         LogTurn.objects.filter(pk=turn.pk).delete()
-        return None
+        return None, None
     jobs = _job_of(turn.pk)
-    return (pods[0], jobs[0]) if jobs and turns.is_wanted(pods[0]) else None
+    return pods[0], jobs[0] if jobs and turns.is_wanted(pods[0]) else None
 
 
 @Prepared

@@ -2,12 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from cluster.models import Pod
 from cluster.resources import NODES, PODS
 from jobs.kinds.batch import JOBS
-from jobs.logs.models import LogTurn
-from jobs.logs.turns import OPT_OUT, is_wanted
-from jobs.models import Job
+from jobs.logs.turns import OPT_OUT
 from tests.support.logs import scripted_kubelet
 from tests.support.objects import batch_job, names_in
 from tests.support.waiting import eventually
@@ -49,13 +46,8 @@ def scripted(stack, team, kube, apply):
                 kube.json("DELETE", path, body={"gracePeriodSeconds": 0})
 
             def allow_saving():
-                row = eventually(Job.objects.get(pk=job["id"]).pods.first)
-                turn = LogTurn.objects.filter(pk=row.pk)
-                eventually(turn.filter(due_at=None).exists)  # or its first turn would save it too
                 changes = {"metadata": {"annotations": {OPT_OUT: "true"}}}
                 kube.patch(PODS, team.namespace, pod, changes)
-                eventually(lambda: is_wanted(Pod.objects.get(pk=row.pk)))
-                turn.delete()  # so that it is enrolled again
 
             report("Running", running={})
             team.member.wait_for(job, status="RUNNING")

@@ -12,6 +12,7 @@ from cluster.resources import PODS
 from jobs.kinds.batch import JOBS
 from jobs.logs import retention
 from jobs.logs.archive import save_logs, save_shutdown
+from jobs.logs.models import LogTurn
 from jobs.logs.turns import OPT_OUT
 from jobs.models import Job
 from launcher.loopback import free_port
@@ -116,6 +117,18 @@ def test_a_running_job_is_saved_unasked_and_outlives_a_forced_deletion(team, kub
     wait_until_pods_are_gone(job)
 
     assert log_of(team.member, job).splitlines()[0] == "hello"
+
+
+def test_a_pod_that_opts_in_again_is_saved_again(scripted):
+    job = Job.objects.get(pk=scripted.job["id"])
+    scripted.log.write(FIRST)
+    turn = LogTurn.objects.filter(pk__in=job.pods.values("pk"))
+    eventually(turn.exclude(saved_at=None).exists)
+    assert not scripted.log.requests
+
+    scripted.allow_saving()
+
+    eventually(job.log_parts.filter(bytes_so_far__gt=0).exists)
 
 
 def test_last_words_survive_another_save_that_comes_between(team, scripted):
