@@ -22,6 +22,7 @@ from django.http import (
     HttpResponseRedirect,
     StreamingHttpResponse,
 )
+from django.template.loader import render_to_string
 
 from cluster.errors import ClusterError, Unreachable
 from cluster.models import Pod
@@ -57,8 +58,6 @@ GUARDS = {
 }
 COOKIE = "__Host-gpudeck_pass" if settings.TENSORBOARD_DOMAIN else "gpudeck_pass"
 COME_FROM_THE_JOB = "Open TensorBoard from its job's page in GPUDeck."
-NOT_LISTENING = """TensorBoard is still starting, or has failed. This page tries again by itself.
-If it stays, the log of the container “tensorboard” says why: the image may not have the program."""
 
 
 class OwnHosts:
@@ -90,14 +89,14 @@ class Proxy(ASGIHandler):
                     request, await sync_to_async(_admit)(request, job_id)
                 )
         except NotListening as refusal:
-            response = _text(f"{NOT_LISTENING}\n\n{refusal}", refusal.status)
+            response = _notice(str(refusal), refusal.status, is_starting=True)
             response["Refresh"] = "2"
         except Refusal as refusal:
-            response = _text(str(refusal), refusal.status)
+            response = _notice(str(refusal), refusal.status)
         except TimeoutError:
-            response = _text("TensorBoard did not answer in time.", HTTPStatus.GATEWAY_TIMEOUT)
+            response = _notice("TensorBoard did not answer in time.", HTTPStatus.GATEWAY_TIMEOUT)
         except RequestDataTooBig:
-            response = _text("The request is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+            response = _notice("The request is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         for name, value in GUARDS.items():
             response[name] = value
         return response
@@ -159,5 +158,6 @@ def _admit(request: HttpRequest, job_id: UUID) -> Pod:
     return board.pod
 
 
-def _text(message: str, status: int) -> HttpResponse:
-    return HttpResponse(message, "text/plain; charset=utf-8", status)
+def _notice(message: str, status: int, *, is_starting: bool = False) -> HttpResponse:
+    context = {"message": message, "is_starting": is_starting}
+    return HttpResponse(render_to_string("jobs/tensorboard_notice.html", context), status=status)
