@@ -13,6 +13,7 @@ from tests.support.waiting import eventually
 
 CLONE_NEWNET = 0x40000000
 CGROUPS = Path("/sys/fs/cgroup")
+NO_IPV6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")  # each network has its own
 PREFIX = "gpudeck-node-"
 LIMITS = {"memory.limit_in_bytes": 6 * 2**30, "pids.max": 4096}
 
@@ -20,6 +21,9 @@ LIMITS = {"memory.limit_in_bytes": 6 * 2**30, "pids.max": 4096}
 def leave_the_network(bridge, address):
     """For good. All that this thread starts from now on has only loopback and the bridge."""
     assert ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0, "The node tier needs root."
+    # Each pod's link would get an IPv6 address, at which Chromium drops its waiting requests.
+    if NO_IPV6.exists():
+        NO_IPV6.write_text("1")
     for words in (
         "link set lo up",
         f"link add {bridge} type bridge",
