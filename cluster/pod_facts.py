@@ -83,8 +83,12 @@ class PodFacts(Shape):
 
     @property
     def finished_at(self) -> datetime | None:
-        ends = (container.state.terminated for container in self.containers)
-        return max((end.finished_at for end in ends if end and end.finished_at), default=None)
+        """None where the node never told, as when it was lost after the init containers."""
+        ends = [(each, each.state.terminated or Spell()) for each in self.containers]
+        have_ended = all(end.finished_at for each, end in ends if not each.is_init)
+        never_began = any(end.exit_code for each, end in ends if each.is_init and end.finished_at)
+        times = [end.finished_at for _, end in ends if end.finished_at]
+        return max(times) if times and (have_ended or never_began) else None
 
 
 class PodStatus(Shape):

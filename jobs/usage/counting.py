@@ -50,7 +50,8 @@ def count() -> None:
     allocations = list(countable(now))
     journal = Journal()
     since = {a.pk: previous if a.account_id and previous else a.started_at for a in allocations}
-    new = [each for each in allocations if not each.account_id]
+    adopted = _newly_owned()
+    new = [each for each in allocations if not each.account_id or each.pk in adopted]
     for start in range(0, len(new), BATCH_SIZE):
         _attribute(new[start : start + BATCH_SIZE], journal, current.by_name, holders)
     readings = _readings(current, now)
@@ -82,6 +83,13 @@ def countable(now: datetime) -> QuerySet[Allocation]:
     unclaimed = Pod.objects.filter(pk=OuterRef("pk"), job_id=None).exclude(owner_uid="")
     is_early = Q(Exists(unclaimed), account=None, started_at__gt=now - ATTACHED_WITHIN)
     return Allocation.objects.filter(~is_early, is_counted=False, started_at__lte=now)
+
+
+def _newly_owned() -> set[str]:
+    """Running pods that count as nobody's, although their job has got an owner since."""
+    owned = Job.objects.filter(pk=OuterRef("job_id")).exclude(owner=None)
+    running = Allocation.objects.filter(is_counted=False, ended_at=None)
+    return set(running.filter(Exists(owned), account__user_id=0).values_list("pk", flat=True))
 
 
 def _attribute(

@@ -28,7 +28,7 @@ class Account(models.Model):
 
 
 class Allocation(models.Model):
-    """A pod's hold on GPUs. Each field is written once, and the row outlives pod and job."""
+    """A pod's hold on GPUs. The row outlives pod and job."""
 
     pod_uid = models.TextField(primary_key=True)
     namespace = models.TextField()

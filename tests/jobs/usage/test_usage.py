@@ -9,14 +9,16 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from cluster.models import Pod, Source
-from cluster.pod_facts import PodFacts
+from cluster.pod_facts import Container, PodFacts, Spell, State
 from cluster.resources import PODS
 from cluster.signals import pods_changed
+from jobs.kinds.batch import JOBS
 from jobs.usage import counting, intervals, tallies
 from jobs.usage.models import Allocation
 from jobs.usage.tallies import Hours, Journal
 from tests.support.html import text_of
 from tests.support.isolation import isolate
+from tests.support.objects import batch_job
 from tests.support.people import unique
 from tests.support.quotas import UNTIL_STOPPED
 from tests.support.waiting import eventually
@@ -69,6 +71,39 @@ def test_a_pod_that_vanished_while_we_were_away_counts_only_until_we_left(stack)
 
         assert Allocation.objects.get(pk=pod.uid).ended_at == left
         transaction.set_rollback(True)
+
+
+@pytest.mark.parametrize(("init_code", "hours"), [(0, 72), (1, 1)])
+def test_an_init_containers_end_is_the_pods_only_if_it_failed(stack, init_code, hours):
+    start = timezone.now() - timedelta(hours=72)
+    ended = State(terminated=Spell(exit_code=init_code, finished_at=start + timedelta(hours=1)))
+    as_the_node_last_said = State(waiting=Spell()) if init_code else State(running=Spell())
+    containers = [
+        Container("sync", "git", ended, State(), is_init=True),
+        Container("main", "python", as_the_node_last_said, State()),
+    ]
+    facts = PodFacts(start, "Running", containers, {"nvidia.com/gpu": 1})
+    pod = Pod(uid=unique(), namespace="gone", node_name="gone", phase="Running", facts=facts)
+
+    with transaction.atomic():
+        pods_changed.send(Pod, pods=[pod])
+        pod.phase = "Failed"
+        pods_changed.send(Pod, pods=[pod])
+
+        held = Allocation.objects.get(pk=pod.uid).ended_at - start
+        assert round(held / timedelta(hours=1)) == hours
+        transaction.set_rollback(True)
+
+
+def test_the_hours_of_a_job_made_with_arena_follow_it_to_its_owner(team, kube):
+    marks = {"annotations": {"arena.kubeflow.org/username": team.namespace}}
+    kube.create(JOBS, batch_job(team.namespace, "by-arena", gpus=1, metadata=marks))
+    eventually(lambda: allocated(team.lead, by="user"))
+
+    named = {"kubernetesName": team.namespace}
+    team.admin.api.patch(f"users/{team.member.name}/", json=named).raise_for_status()
+
+    eventually(lambda: team.member.name in allocated(team.lead, by="user"))
 
 
 def test_a_new_pod_is_not_counted_as_nobodys_before_its_job_shows(stack):
