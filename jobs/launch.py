@@ -59,11 +59,14 @@ def remove_objects(job: Job) -> None:
             cluster.delete(resource, job.namespace, job.name, uid=job.uid)
     # The garbage collector would get there too, but a job of the same name may come at once.
     left = {}
-    for manifest in planned_for(job):
+    for index, manifest in enumerate(planned_for(job)):
         name = manifest.body["metadata"]["name"]
         try:
             if found := _find(job, manifest):
-                cluster.delete(manifest.resource, job.namespace, name, uid=found["metadata"]["uid"])
+                uid = found["metadata"]["uid"]
+                if index == 0 and job.uid not in (None, uid):
+                    return  # kubectl has made it anew, label and all, so it is another job
+                cluster.delete(manifest.resource, job.namespace, name, uid=uid)
         except ClusterError as error:
             if isinstance(error, Unreachable) and not job.uid:
                 raise

@@ -2,7 +2,7 @@ import pytest
 
 from cluster.resources import SERVICES
 from jobs.kinds.batch import JOBS
-from tests.support.objects import names_in
+from tests.support.objects import batch_job, names_in
 
 ROUTES = {
     "stop by API": lambda who, job: who.api.post(f"jobs/{job['id']}/stop/"),
@@ -53,6 +53,18 @@ def test_a_deleted_job_leaves_the_list_but_keeps_its_outcome(team, kube):
     assert [reply.status_code for reply in replies] == [204, 204]
     assert names_in(kube, JOBS, team.namespace) == team.member.jobs() == []
     assert [row["status"] for row in team.member.jobs(deleted=True)] == ["FAILED"]
+
+
+def test_deleting_an_old_job_spares_the_one_that_kubectl_made_from_its_manifest(team, kube):
+    old = team.member.wait_for(team.submit(name="train", command="sleep 600"), status="RUNNING")
+    metadata = kube.get(JOBS, team.namespace, "train")["metadata"]
+    kube.delete(JOBS, team.namespace, "train", uid=metadata["uid"])
+    team.member.wait_for(old, status="STOPPED")
+    kube.create(JOBS, batch_job(team.namespace, "train", metadata={"labels": metadata["labels"]}))
+
+    team.member.api.delete(f"jobs/{old['id']}/").raise_for_status()
+
+    assert names_in(kube, JOBS, team.namespace) == ["train"]
 
 
 def test_deleting_an_old_job_spares_a_new_one_of_the_same_name(team, kube):
