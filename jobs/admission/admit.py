@@ -77,6 +77,8 @@ def readmitted(job: Job, manifest: Manifest, surge: Sequence[Wish] = ()) -> Iter
         return
     demand = Demand([*demand_of(manifest).wishes, *surge])
     with locked(job.namespace):
+        if Job.objects.select_for_update().get(pk=job.pk).is_finished:  # nothing would release it
+            raise Clash("It has finished.")
         before = Reservation.objects.filter(job=job).first()
         if before and not before.granted_at:
             raise Clash("This job still waits for quota. Stop it, and submit the changed one.")

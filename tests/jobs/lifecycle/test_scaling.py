@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from cluster.resources import PODS
+from core.errors import Clash
 from jobs.admission.models import Reservation
 from jobs.kinds.batch import JOBS
 from jobs.kinds.dlrover import ELASTIC_JOBS
@@ -13,6 +14,9 @@ from jobs.kinds.dlrover_plans import JOB_LABEL, SCALE_PLANS
 from jobs.kinds.elastic_training import TRAINING_JOBS
 from jobs.kinds.elastic_training_orders import SCALE_INS, SCALE_OUTS
 from jobs.kinds.pytorch import PYTORCH_JOBS
+from jobs.kinds.scaling import Resize
+from jobs.lifecycle import scaling
+from jobs.models import Job
 from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.html import text_of
 from tests.support.objects import reference_to
@@ -59,6 +63,21 @@ def test_a_job_that_lost_its_grant_may_shrink_but_not_grow(team):
 
     assert "host's IPC" in scale(team.member, job, workers=3).json()["detail"]
     assert scale(team.member, job, workers=1).status_code == 202
+
+
+def test_a_job_that_ends_while_it_is_scaled_keeps_no_quota(team, kube, monkeypatch):
+    job = team.submit(type="pytorchjob", **ELASTIC)
+
+    def fail_meanwhile(_):
+        kube.patch(JOBS, team.namespace, job["name"], {"spec": {"activeDeadlineSeconds": 1}})
+        team.member.wait_for(job, status="FAILED")
+        return []
+
+    monkeypatch.setattr(scaling, "save_logs", fail_meanwhile)
+    with pytest.raises(Clash, match="It has finished"):
+        scaling.scale(Job.objects.get(pk=job["id"]), team.member.user, Resize(workers=3))
+
+    assert not Reservation.objects.filter(job=job["id"])
 
 
 def test_a_job_of_fixed_size_says_so(team):
