@@ -69,7 +69,7 @@ def _lateness(schedule: Schedule, due_at: datetime, now: datetime) -> tuple[str,
     """A note, and whether the run is to be skipped."""
     timing = schedule.timing
     since = f"{timing.local(due_at):%Y-%m-%d %H:%M %Z}"
-    if timing.deadline and now > timing.deadline + timedelta(minutes=1):
+    if timing.deadline and now - timing.deadline > timedelta(minutes=1):
         return f"GPUDeck was not running at {since}, and the deadline has passed since.", True
     following = next(timing.runs_after(due_at), None)
     if following and following <= now:

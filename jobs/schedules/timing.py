@@ -101,7 +101,7 @@ class Timing(Options):
     ] = 10
     deadline: Annotated[
         datetime | None,
-        option("Deadline", about="No run starts after it.", example="YYYY-MM-DD HH:MM"),
+        option("Deadline", about="No run falls due after it.", example="YYYY-MM-DD HH:MM"),
     ] = None
     suspend: Annotated[bool, option("Suspended", wide=True)] = False
 

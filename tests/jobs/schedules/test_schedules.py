@@ -39,7 +39,7 @@ def row(path):
 
 
 def test_celery_submits_a_due_run_as_the_owner_and_once_for_all_that_were_missed(team):
-    path = create(team, concurrencyPolicy="allow")
+    path = create(team, concurrencyPolicy="allow", deadline="9999-12-31")
 
     row(path).update(next_run_at=timezone.now() - timedelta(days=2000))
 
