@@ -52,7 +52,7 @@ def rerun(job: Job, user: User, changes: JsonObject | None = None) -> Job:
 
 def free_name(namespace: str, name: str) -> str:
     """`train`, then `train-r2` and `train-r3`. Past jobs keep their names, to be told apart."""
-    stem = re.sub(r"-r\d+$", "", name)[: SHORTEST_NAME_LIMIT - len("-r1000")].rstrip("-.")
+    stem = _stem(namespace, name)[: SHORTEST_NAME_LIMIT - len("-r1000")].rstrip("-.")
     candidates = (f"{stem}-r{number}" for number in count(2))
     while True:  # by whole names, since a prefix would be sought in all of the history
         names = list(islice(candidates, NAMES_AT_ONCE))
@@ -60,6 +60,15 @@ def free_name(namespace: str, name: str) -> str:
         taken = set(jobs.values_list("name", flat=True))
         if free := next((each for each in names if each not in taken), None):
             return free
+
+
+def _stem(namespace: str, name: str) -> str:
+    """Only a name that follows an earlier job's is a rerun's: `deepseek-r1` is none."""
+    if not (found := re.fullmatch(r"(.+)-r(\d+)", name)):
+        return name
+    stem, number = found[1], int(found[2])
+    earlier = stem if number == 2 else f"{stem}-r{number - 1}"
+    return stem if Job.objects.filter(namespace=namespace, name=earlier).exists() else name
 
 
 def _from_cluster(job: Job) -> JsonObject:

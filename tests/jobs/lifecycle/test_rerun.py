@@ -25,6 +25,14 @@ def test_a_rerun_is_the_acting_users_own_job_under_a_free_name(team):
     assert "gpuCount" in rerun(team.member, job, gpuCount=-1).json()["errors"]
 
 
+def test_a_name_that_only_looks_like_a_reruns_stays_whole(team):
+    jobs = [team.submit(name=name, **NOWHERE) for name in ("lora", "lora-r16", "deepseek-r1")]
+
+    copies = [team.member.api.post(f"jobs/{job['id']}/rerun/", json={}).json() for job in jobs]
+
+    assert [copy["name"] for copy in copies] == ["lora-r2", "lora-r16-r2", "deepseek-r1-r2"]
+
+
 def test_reruns_at_the_same_moment_each_get_a_name(team):
     job = team.submit(name="n" * 49, **NOWHERE)
 
