@@ -63,6 +63,7 @@ def take_down(job: Job, by: str) -> Job:
     if job.stopped_at:
         return job
     if job.removed_at:
+        about_to_remove.send(Job, job=job)
         launch.remove_objects(job)  # an earlier attempt may have left some
         return job
     with progress.editing(job.pk) as job:  # locked, since its turn may come at this very moment
@@ -72,8 +73,9 @@ def take_down(job: Job, by: str) -> Job:
         if job.uid is None:
             job.stopped_by, job.stopped_at = by, timezone.now()
             return job
+    runs = save_logs(job)  # first, since a failure is to leave all as it was
     about_to_remove.send(Job, job=job)
-    save_shutdown(job, save_logs(job))
+    save_shutdown(job, runs)
     # The watcher may see the object go before we are back, and should then know why.
     row = Job.objects.filter(pk=job.pk)
     row.update(stopped_by=by)

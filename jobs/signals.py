@@ -10,6 +10,6 @@ accepted = Signal()
 # Sent inside the transaction after which the diagnosis of a `job` is no longer provisional.
 diagnosed = Signal()
 
-# Sent before the object of a `job` is removed, or suspended. A `Refusal` prevents it.
+# Sent before the objects of a `job` are removed, or suspended. A `Refusal` prevents it.
 about_to_remove = Signal()
 about_to_suspend = Signal()

@@ -34,6 +34,7 @@ from teams.models import User
 
 TOPIC = "routes"
 ANSWERING = (Status.RUNNING, Status.RESTARTING)
+WITHOUT_INSTANCES = (Status.SUSPENDED, Status.QUEUING)
 
 
 def _without_sign(weight: Any) -> Any:
@@ -113,7 +114,7 @@ def _checked(weights: Mapping[str, int], jobs: Mapping[str, Job]) -> dict[str, i
         if version not in jobs:
             known = ", ".join(jobs)
             raise Refusal(f"There is no version “{version}”. There are: {known}.", field="weights")
-        if share and jobs[version].status in (Status.SUSPENDED, Status.QUEUING):
+        if share and jobs[version].status in WITHOUT_INSTANCES:
             raise Clash(f"{version} has no instances to take {share}%.", field="weights")
     if (total := sum(weights.values())) != 100:
         raise Refusal(f"The weights add up to {total}, and have to make 100.", field="weights")
@@ -220,10 +221,11 @@ def _hand_over(job: Job, **_: Any) -> None:
                 )
         return
     weights = istio.weights_in(shared.routing) if shared.routing else {}
-    if serving_of(job).version in weights and all(_are_ours(shared)[1:]):
+    if serving_of(job).version in weights.keys() - others and all(_are_ours(shared)[1:]):
         running = [version for version, each in others.items() if each.status in ANSWERING]
+        starting = [v for v, each in others.items() if each.status not in WITHOUT_INSTANCES]
         left = {version: share for version, share in weights.items() if share and version in others}
-        heirs = left or dict.fromkeys(running or others, 1)
+        heirs = left or dict.fromkeys(running or starting or others, 1)
         _write(job.namespace, job.service, shared, _shared_out(heirs), {})
 
 

@@ -1,8 +1,15 @@
+from unittest.mock import Mock
+
 import pytest
 
+from cluster.models import Owner
 from cluster.resources import SERVICES
+from core.errors import Refusal
+from jobs import actions
 from jobs.kinds.serving import istio
 from jobs.kinds.serving.istio import DESTINATION_RULES, GATEWAYS, VIRTUAL_SERVICES
+from jobs.kinds.tensorboard import DEPLOYMENTS
+from jobs.models import Job
 from tests.support.crds import installed, minimal_crd, upstream_crd
 from tests.support.objects import names_in
 from tests.support.quotas import UNTIL_STOPPED, attempt
@@ -54,6 +61,40 @@ def test_a_deleted_version_leaves_its_share_to_the_others_and_the_last_takes_the
 
     team.member.api.delete(f"jobs/{v3['id']}/").raise_for_status()
     assert not any(names_in(kube, each, team.namespace) for each in (SERVICES, RULES, ROUTINGS))
+
+
+def test_a_version_at_zero_inherits_no_share(team, kube):
+    old, live, _ = (serve(team, version=version) for version in ("v1", "v2", "v3"))
+    team.member.api.post(f"jobs/{old['id']}/suspend/").raise_for_status()
+    team.member.wait_for(old, status="SUSPENDED")
+    split(team.member, team, v2=100).raise_for_status()
+
+    team.member.api.delete(f"jobs/{live['id']}/").raise_for_status()
+
+    assert weights(kube, team) == {"v3": 100}
+
+
+def test_a_version_that_kubectl_removed_hands_over_when_it_is_deleted_here(team, kube):
+    _, second = serve(team, version="v1"), serve(team, version="v2")
+    split(team.member, team, v1=70, v2=30).raise_for_status()
+    eventually(Owner.objects.filter(job_id=second["id"]).exists)
+    kube.json("DELETE", DEPLOYMENTS.path(team.namespace, second["name"]))
+    team.member.wait_for(second, status="STOPPED")
+
+    team.member.api.delete(f"jobs/{second['id']}/").raise_for_status()
+
+    assert weights(kube, team) == {"v1": 100}
+
+
+def test_a_deletion_that_cannot_save_the_logs_leaves_the_routes(team, kube, monkeypatch):
+    job = serve(team)
+    split(team.member, team, v1=100).raise_for_status()
+    monkeypatch.setattr(actions, "save_logs", Mock(side_effect=Refusal("The disk is full.")))
+
+    with pytest.raises(Refusal, match="full"):
+        actions.delete(Job.objects.get(pk=job["id"]), team.member.user)
+
+    assert weights(kube, team) == {"v1": 100}
 
 
 def test_a_version_that_gets_requests_is_not_scaled_to_zero_beside_one_that_runs(team):
