@@ -10,6 +10,7 @@ from functools import cached_property
 import msgspec
 from django.utils.crypto import salted_hmac
 from msgspec.structs import replace
+from pydantic.alias_generators import to_camel
 
 from cluster.errors import Conflict
 from cluster.gateway import kubernetes
@@ -27,7 +28,7 @@ from jobs.kinds.base import Manifest, compact, merged, patch_between
 from jobs.kinds.serving.settings import SIZE, WITHOUT_ROLLOUT, Settings
 from jobs.lifecycle import objects
 from jobs.logs.archive import save_logs
-from jobs.manifests import as_seen_by, as_yaml
+from jobs.manifests import as_seen_by, as_yaml, manifests_of
 from jobs.models import Definition, Job
 from jobs.policy.masking import MASK, has_mask
 from jobs.presets import accelerators
@@ -100,7 +101,7 @@ def propose(job: Job, user: User, given: JsonObject) -> Proposal:
     with well_formed(live.resource.kind):
         after = kind.edited(live.body, changes)
         after = _following_cards(job, live, after)
-        left = as_seen_by(user, job, _essence(after))
+        left = [as_seen_by(user, job, _essence(after)), *manifests_of(job, user)[1:]]
     proposal = Proposal(job, user, live, after, list(changes))
     if not proposal.patch:
         raise Refusal("Nothing would change.")
@@ -153,10 +154,9 @@ def _undoing(job: Job, user: User, revision: Revision) -> Proposal:
     before, after = (
         _essence(kind.edited(body, size)) for body in (revision.before, revision.after)
     )
-    now = _essence(live.body)
-    if merged(now, patch_between(before, after)) != now:
-        raise Clash("What that update changed has since been changed outside GPUDeck. Use Update.")
     undone = merged(live.body, patch_between(after, before))
+    if merged(_essence(undone), patch_between(before, after)) != _essence(live.body):
+        raise Clash("What that update changed has since been changed outside GPUDeck. Use Update.")
     return Proposal(job, user, live, undone, [n for n in revision.changed if n not in SIZE])
 
 
@@ -266,4 +266,7 @@ def _update_source(job: Job, old: JsonObject, new: JsonObject, changed: Collecti
     else:
         before, after = ({name: kind.settings(b).get(name) for name in changed} for b in (old, new))
         spec = merged(spec, kind.as_options(patch_between(compact(before), compact(after))))
+        if kind.in_usual_command and spec.get("command"):  # it holds those settings, and more
+            spec = merged(spec, dict.fromkeys(map(to_camel, kind.in_usual_command)))
+            spec["command"] = kind.settings(new)["command"]
     row.update(spec=spec)

@@ -51,6 +51,7 @@ class ServingKind(FormKind[S], Generic[S]):
     front_labels: ClassVar[Mapping[str, str]] = {}  # of the pods that take requests
     takes_weights: ClassVar[bool] = False  # else its operator routes the traffic
     request_path: ClassVar[str] = "/"  # for a first request; `{model}` is filled in
+    in_usual_command: ClassVar[tuple[str, ...]] = ()  # options that a command of one's own replaces
     without_surge: ClassVar[str] = "Scale it to zero first, or free some quota."
 
     @abstractmethod

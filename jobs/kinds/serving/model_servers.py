@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cluster.resources import JsonObject
 from jobs.kinds import inference, values
@@ -51,10 +51,11 @@ def _line(program: str, flags: JsonObject) -> str:
     return " ".join(["exec", program, *words])
 
 
-def _running(spec: ReplicatedSpec, line: str, *flags: str) -> JsonObject:
-    """Arena's updates look for the line in `args`. A command leaves no place for `flags`."""
+def _running(kind: DeploymentKind[Any], spec: ReplicatedSpec, line: str) -> JsonObject:
+    """Arena's updates look for the line in `args`."""
     if spec.command:
-        spec.forbid(*flags, why="This goes into the usual command line. Put it in your own.")
+        why = "This goes into the usual command line. Put it in your own."
+        spec.forbid(*kind.in_usual_command, why=why)
         return {}
     return {"command": [spec.shell, "-c"], "args": [literal(line)]}
 
@@ -91,6 +92,7 @@ class TensorFlowServing(DeploymentKind[TensorFlowServingSpec]):
     spec_type = TensorFlowServingSpec
     chart = "tensorflow-serving"
     request_path = "/v1/models/{model}"
+    in_usual_command = ("version_policy", "model_config_file", "monitoring_config_file")
     arena_listing = base.listing(DEPLOYMENTS, type, chart)
     arena_line = base.serve("tensorflow|tf", {"restful-port": "restApiPort"})
 
@@ -101,8 +103,7 @@ class TensorFlowServing(DeploymentKind[TensorFlowServingSpec]):
             for field in ("model_name", "model_path"):
                 if not getattr(spec, field):
                     spec.refuse(field, "This is required, unless you give a config file.")
-        flags = ("version_policy", "model_config_file", "monitoring_config_file")
-        container = {"name": "serving", **_running(spec, self._command(spec), *flags)}
+        container = {"name": "serving", **_running(self, spec, self._command(spec))}
         ports = ports_of(spec, {HTTP: "rest_api_port", GRPC: "port"})
         variables = spec.model_variables(MODEL_PATH=spec.model_path)
         return self.deployed(spec, site, container | when_listening(spec.port), ports, variables)
@@ -134,6 +135,10 @@ class TensorFlowServing(DeploymentKind[TensorFlowServingSpec]):
             "modelConfigFile": Flag(container, "model_config_file"),
             "monitoringConfigFile": Flag(container, "monitoring_config_file"),
         }
+
+    def as_options(self, settings: JsonObject) -> JsonObject:
+        replaced = {"versionPolicy": None} if "modelConfigFile" in settings else {}
+        return super().as_options(settings) | replaced
 
 
 class NvidiaServerSpec(ReplicatedSpec):
@@ -184,6 +189,7 @@ class Triton(NvidiaServer[TritonSpec]):
     spec_type = TritonSpec
     chart = "tritoninferenceserver"
     request_path = "/v2/health/ready"
+    in_usual_command = ("model_repository", "load_models", "extend_command", "allow_metrics")
     arena_listing = base.listing(DEPLOYMENTS, type, chart)
     arena_line = base.serve("triton", {"load-model": "loadModels"})
 
@@ -202,9 +208,7 @@ class Triton(NvidiaServer[TritonSpec]):
         container = {
             "name": "tritonserver",
             "image": spec.image or TRITON_IMAGE.format(TRITON_BUILDS[spec.backend]),
-            **_running(
-                spec, line, "model_repository", "load_models", "extend_command", "allow_metrics"
-            ),
+            **_running(self, spec, line),
         }
         return self.served(spec, site, container)
 
@@ -213,6 +217,9 @@ class Triton(NvidiaServer[TritonSpec]):
             "modelRepository": Flag(container, "model-repository"),
             "allowMetrics": Switch(container, "allow-metrics"),
         }
+
+    def as_options(self, settings: JsonObject) -> JsonObject:
+        return super().as_options(settings) | ({"backend": None} if "image" in settings else {})
 
 
 class TensorRtSpec(NvidiaServerSpec):
@@ -231,6 +238,7 @@ class TensorRt(NvidiaServer[TensorRtSpec]):
     spec_type = TensorRtSpec
     chart = "tensorrt-serving"
     request_path = "/api/health/ready"
+    in_usual_command = ("model_store", "allow_metrics")
     arena_listing = base.listing(DEPLOYMENTS, type, chart)
     arena_line = base.serve("tensorrt|trt", {"metric-port": "metricsPort"})
 
@@ -241,7 +249,7 @@ class TensorRt(NvidiaServer[TensorRtSpec]):
             spec.refuse("gpu_count", "This server needs a GPU.")
         flags = spec.server_flags() | {"model-store": spec.model_store}
         line = _line("/opt/tensorrtserver/bin/trtserver", flags)
-        container = {"name": "serving", **_running(spec, line, "model_store", "allow_metrics")}
+        container = {"name": "serving", **_running(self, spec, line)}
         return self.served(spec, site, container)
 
     def model_knobs(self, container: JsonObject, shared: Knobs) -> Knobs:

@@ -1,10 +1,11 @@
+import pytest
 from bs4 import BeautifulSoup
 
 from jobs.kinds.base import patch_between
 from jobs.kinds.tensorboard import DEPLOYMENTS
 from jobs.policy.masking import MASK
 from tests.jobs.kinds.test_contract import as_a_browser_sends
-from tests.support.quotas import UNTIL_STOPPED, set_quota
+from tests.support.quotas import NOWHERE, UNTIL_STOPPED, set_quota
 from tests.support.services import (
     container_of,
     deployment_of,
@@ -79,6 +80,52 @@ def test_secrets_are_masked_for_others_and_a_mask_is_never_written_back(team, ku
     assert update(team.lead, job, command="env").status_code == 403
     assert update(team.lead, job, envs={"BASH_ENV": "$(env)"}).status_code == 403
     assert "hunter2" in update(team.member, job, DRY, envs={"HF_TOKEN": "b"}).json()["diff"]
+
+
+def test_a_secret_in_a_config_file_also_keeps_others_from_changing_the_code(team):
+    job = serve(team, configFiles={"/etc/app/.netrc": "machine h login me password hunter2"})
+
+    assert update(team.lead, job, command="cat /etc/app/.netrc").status_code == 403
+    assert update(team.lead, job, replicas=2).status_code == 202
+
+
+def test_a_rollback_never_takes_along_what_others_added(team, kube):
+    job = serve(team, command=UNTIL_STOPPED, nodeSelectors={})
+    update(team.member, job, nodeSelectors={"pool": "a"}).raise_for_status()
+    theirs = {"spec": {"template": {"spec": {"nodeSelector": {"zone": "eu"}}}}}
+    kube.patch(DEPLOYMENTS, team.namespace, job["name"], theirs)
+
+    assert roll_back(team.member, job).status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("options", "changes"),
+    [
+        ({"type": "tf-serving", "command": "serve --model_base_path=/1"}, {"modelPath": "/2"}),
+        ({"type": "triton-serving", "modelRepository": "/1"}, {"command": "tritonserver -v"}),
+        (
+            {"type": "triton-serving", "modelRepository": "/1", "backend": "vllm", "gpuCount": 1},
+            {"image": "triton:own"},
+        ),
+        (
+            {"type": "tf-serving", "modelName": "m", "modelPath": "/1", "versionPolicy": "all"},
+            {"modelConfigFile": "/models.config"},
+        ),
+    ],
+)
+def test_a_copy_of_a_model_server_runs_what_the_updated_one_does(team, kube, options, changes):
+    spec = {"name": "api", "namespace": team.namespace, **NOWHERE, **options}
+    job = team.member.api.post("jobs/", json=spec).raise_for_status().json()
+    update(team.member, job, **changes).raise_for_status()
+
+    copy = team.member.api.post(f"jobs/{job['id']}/rerun/", json={}).raise_for_status().json()
+
+    def runs(job):
+        container = container_of(kube, job)
+        words = [*container["command"], *container.get("args", [])]
+        return container["image"], words[-1].splitlines()[-1]
+
+    assert runs(copy) == runs(job)
 
 
 def test_a_bad_update_names_its_cause_and_changes_nothing(team, kube):
