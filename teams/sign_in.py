@@ -3,7 +3,7 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.urls import reverse
@@ -14,6 +14,12 @@ from teams.models import User
 from teams.requests import PageRequest, client_address
 
 FIRST_ADMIN = "admin"
+
+
+class LinkTokens(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        """Without the email address: links are passed on by people, and outlast its correction."""
+        return f"{user.pk}/{user.password}/{user.last_login}/{timestamp}"
 
 
 class AccountAdapter(DefaultAccountAdapter):
@@ -78,13 +84,13 @@ def one_time_path(user: User, page: str = "teams:welcome") -> str:
     user.set_unusable_password()
     user.save(update_fields=["password"])
     live.publish([user.topic])
-    return reverse(page, args=[user.pk, default_token_generator.make_token(user)])
+    return reverse(page, args=[user.pk, LinkTokens().make_token(user)])
 
 
 def holder_of(user_id: int, token: str) -> User | None:
     """Whom a link would let in. Looking does not use it up."""
     user = User.objects.filter(pk=user_id, is_active=True).first()
-    return user if default_token_generator.check_token(user, token) else None
+    return user if LinkTokens().check_token(user, token) else None
 
 
 def use_link(user: User, password: str | None = None) -> bool:

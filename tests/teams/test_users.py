@@ -55,6 +55,15 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(person, v
     assert here.get("/jobs/").status_code == 200
 
 
+def test_an_invitation_outlasts_a_corrected_address(admin, visitor):
+    made = admin.api.post("users/", json={"username": unique()}).json()
+
+    changes = {"email": f"{unique()}@example.com"}
+    admin.api.patch(f"users/{made['username']}/", json=changes).raise_for_status()
+
+    assert visitor().get(made["link"]).status_code == 200
+
+
 def test_an_invitation_is_no_link_that_signs_in_on_sight(admin, visitor):
     link = invite(admin)["link"].replace("/invitation/", "/welcome/")
 
