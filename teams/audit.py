@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from django.conf import settings
+from django.utils.text import Truncator
 
 from cluster.errors import ClusterError
 from core.errors import Refusal
 from teams.models import AuditEntry, User
 
-LONGEST_TEXT = 1000
+LONGEST_NAME = 1000
+LONGEST_DETAIL = 20_000  # enough for all the pods of a drained node
 
 client_address: ContextVar[str] = ContextVar("client_address", default="")
 
@@ -31,7 +33,7 @@ def record(
         action=action,
         namespace=_storable(namespace),
         subject=_storable(subject),
-        detail=_storable(detail),
+        detail=_storable(detail, LONGEST_DETAIL),
         is_refused=is_refused,
     )
 
@@ -60,5 +62,5 @@ def _why(refusal: Refusal) -> str:
     return str(refusal)
 
 
-def _storable(text: str) -> str:
-    return text[:LONGEST_TEXT].replace("\0", "")
+def _storable(text: str, longest: int = LONGEST_NAME) -> str:
+    return Truncator(text.replace("\0", "")).chars(longest)

@@ -42,7 +42,11 @@ def create(actor: User, given: TeamInput) -> Team:
             _remove(team)
             raise
         details.append("adopted its namespace" if existing else "created its namespace")
-        details += (f"{each.user} as {each.get_role_display()}" for each in memberships)
+    for each in memberships:
+        detail = f"as {each.get_role_display()}"
+        audit.record(
+            actor, "member.add", each.user.username, namespace=team.namespace, detail=detail
+        )
     return team
 
 

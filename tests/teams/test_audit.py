@@ -44,6 +44,16 @@ def test_links_and_tokens_are_not_recorded(person):
     assert link.split("/")[-2] not in str(log)
 
 
+def test_each_of_a_new_teams_members_has_an_entry(team):
+    names, namespace = [team.member.name, team.viewer.name], unique()
+    members = [{"username": name} for name in names]
+
+    team.admin.api.post("teams/", json={"name": namespace, "members": members}).raise_for_status()
+
+    added = AuditEntry.objects.filter(namespace=namespace, action="member.add")
+    assert sorted(added.values_list("subject", flat=True)) == sorted(names)
+
+
 def test_the_address_cannot_be_set_by_a_header(person, visitor):
     admin, stranger = person("admin", is_superuser=True), visitor()
     lies = {"X-Forwarded-For": "192.0.2.1", "X-Real-IP": "192.0.2.1", "Forwarded": "for=192.0.2.1"}
