@@ -4,13 +4,14 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from core.queries import Query
+from core.words import with_words
 from jobs.models import Job
 from jobs.queries import JobFilter
 from models_registry.models import RegisteredModel
@@ -39,11 +40,12 @@ def search(request: PageRequest) -> HttpResponse:
 def _find(text: str, scope: Scope) -> dict[str, list[Any]]:
     """Of each kind, one more than is shown, which tells that there are more."""
     models = RegisteredModel.objects.visible_to(scope).order_by("-updated_at")
-    matches = {
+    named = with_words(text, "name", "namespace")
+    matches: dict[str, Any] = {
         "jobs": _jobs(text, scope),
         "nodes": NodeFilter(q=text).apply(fleet.current().by_name.values()),
-        "models": _named(models, text),
-        "teams": _named(Team.objects.visible_to(scope).order_by("name"), text),
+        "models": models.filter(named),
+        "teams": Team.objects.visible_to(scope).filter(named).order_by("name"),
     }
     return {kind: rows for kind, all_ in matches.items() if (rows := [*all_[: MOST_OF_A_KIND + 1]])}
 
@@ -63,7 +65,3 @@ def _jobs(text: str, scope: Scope) -> list[Job]:
 
 def _newest(jobs: QuerySet[Job]) -> QuerySet[Job, UUID]:
     return jobs.order_by("-created_at").values_list("pk", flat=True)[: MOST_OF_A_KIND + 1]
-
-
-def _named(rows: QuerySet[Any], text: str) -> Any:
-    return rows.filter(*(Q(name__icontains=w) | Q(namespace__icontains=w) for w in text.split()))

@@ -3,13 +3,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from django.conf import settings
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
 from core.listing import Listing
 from core.panels import Panel
+from core.words import with_words
 from jobs.kinds.base import Family
 from jobs.panels import ROWS_PER_PAGE, job_rows
 from models_registry import actions, links
@@ -54,11 +55,9 @@ class ModelList(Panel):
         return self.scope.topics(TOPIC)
 
     def context(self) -> dict[str, Any]:
-        found = RegisteredModel.objects.visible_to(self.scope).order_by(*self.query.ordering)
-        for word in self.query.q.split():
-            fields = ("name", "description", "namespace", "tags", "aliases")
-            found = found.filter(Q(*((f"{f}__icontains", word) for f in fields), _connector=Q.OR))
-        page = self.query.page_of(found)
+        words = with_words(self.query.q, "name", "description", "namespace", "tags", "aliases")
+        found = RegisteredModel.objects.visible_to(self.scope).filter(words)
+        page = self.query.page_of(found.order_by(*self.query.ordering))
         ids = [model.pk for model in page]
         latest: dict[int, dict[str, int]] = defaultdict(dict)
         newest = ModelVersion.objects.filter(model__in=ids).latest_of_each_stage()

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from typing import Annotated
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from pydantic import AfterValidator, Field
 
 from core.errors import NotAllowed
 from core.queries import Query
 from core.spreadsheets import ROWS_PER_CHUNK, Row, csv_download
+from core.words import with_words
 from teams import audit
 from teams.models import AuditEntry, User
 
@@ -39,9 +40,7 @@ class AuditFilter(Query):
             "is_refused": self.refused,
         }
         entries = entries.filter(**{field: value for field, value in exact.items() if value})
-        for word in self.q.split()[:10]:
-            anywhere = ((f"{field}__icontains", word) for field in SEARCHED)
-            entries = entries.filter(Q(*anywhere, _connector=Q.OR))
+        entries = entries.filter(with_words(self.q, *SEARCHED))
         # Days become a range of ids, which every index ends in.
         if self.since:
             later = AuditEntry.objects.filter(at__gte=datetime.combine(self.since, time.min, UTC))

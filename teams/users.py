@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 
 from core import live
 from core.errors import Clash
 from core.queries import Query
+from core.words import with_words
 from teams import audit, members, sign_in
 from teams.inputs import UserChanges, UserInput
 from teams.models import Membership, User
@@ -34,8 +35,7 @@ class UserFilter(Query):
 
     def apply(self, actor: User) -> QuerySet[User]:
         actor.access.check_site_admin("list users")
-        words = (Q(username__icontains=word) | Q(email__icontains=word) for word in self.q.split())
-        return _with_teams().filter(*words)
+        return _with_teams().filter(with_words(self.q, "username", "email"))
 
 
 def get_user(actor: User, username: str) -> User:

@@ -3,13 +3,13 @@ from operator import itemgetter
 from typing import Any, Self
 
 from django.conf import settings
-from django.db.models import Q
 from django.http import QueryDict
 from pydantic import Field
 
 from core.listing import Listing
 from core.panels import Panel
 from core.queries import Query
+from core.words import with_words
 from jobs.models import Job, JobQuerySet
 from jobs.queries import Lower
 from jobs.serving import replies, traffic, updates
@@ -25,8 +25,8 @@ class ServiceFilter(Query):
     q: Lower = Field("", description="Words that the name or the namespace must contain.")
 
     def apply(self, scope: Scope) -> JobQuerySet:
-        words = (Q(service__icontains=w) | Q(namespace__contains=w) for w in self.q.split())
-        found = all_versions().visible_to(scope).filter(*words).select_related("owner")
+        words = with_words(self.q, "service", "namespace")
+        found = all_versions().visible_to(scope).filter(words).select_related("owner")
         return found.filter(namespace=self.namespace) if self.namespace else found
 
 

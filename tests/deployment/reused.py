@@ -11,6 +11,7 @@ REUSED = (
     "tests/jobs/serving/test_traffic.py::test_a_deleted_version",
     "tests/jobs/test_lists.py",
     "tests/jobs/test_submit.py::test_a_double_click",
+    "tests/models_registry/test_model_pages.py::test_search_finds_words",
     "tests/models_registry/test_protocol.py",
     "tests/nodes/test_actions.py::test_a_drain_saves",
     "tests/teams/test_secrets.py",

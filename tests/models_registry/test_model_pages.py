@@ -120,6 +120,13 @@ def test_an_edit_keeps_what_others_changed_meanwhile(team):
     assert (model["description"], model["tags"]) == ("Theirs", [{"key": "kept", "value": "new"}])
 
 
+def test_search_finds_words_of_any_script_in_any_case(team):
+    Registry(team.member).create("Élan", task="视觉", language="français")
+
+    for path, word in [("/search/", "élan"), ("/models/", "视觉"), ("/models/", "français")]:
+        assert "Élan" in team.member.web.get(path, params={"q": word}).text
+
+
 def test_search_finds_the_teams_own_models_by_name_or_tag(team, make_team):
     registry = Registry(team.member)
     registry.create("bert", task="Translation")
