@@ -64,6 +64,7 @@ class Prometheus(ABC):
     def _ask(self, endpoint: str, fields: dict[str, str], labels: type[L]) -> Answer[L]:
         give_back_connection()
         body = self._fetch(f"/api/v1/{endpoint}", fields)
+        body = body.replace(b'"+Inf"', b'"Inf"')  # msgspec reads no plus sign
         try:
             answer = msgspec.json.decode(body, type=Answer[labels], strict=False)  # type: ignore[valid-type]
         except msgspec.DecodeError as error:

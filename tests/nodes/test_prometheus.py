@@ -1,3 +1,4 @@
+import json
 import ssl
 import threading
 import time
@@ -44,6 +45,21 @@ def test_a_token_and_extra_headers_are_sent():
         "Bearer t0ken",
         "a",
     )
+
+
+@pytest.mark.parametrize("odd", ["NaN", "+Inf", "-Inf"])
+def test_one_value_that_is_no_number_costs_no_other_reading(odd):
+    series = [
+        {"metric": {"__name__": "DCGM_FI_DEV_GPU_UTIL", "gpu": str(card)}, "value": [1.5, value]}
+        for card, value in enumerate([odd, "80"])
+    ]
+    body = json.dumps({"status": "success", "data": {"result": series}}).encode()
+    with serving(lambda _: (200, "application/json", body)) as address:
+        found = Direct(f"http://{address}").query("up", Labels).data.result
+
+    cards = read_cards((each.metric, each.value[1]) for each in found)
+
+    assert [card.utilization for card in cards] == [None, 80]
 
 
 def test_a_private_authority_is_trusted_only_when_named(tmp_path):
