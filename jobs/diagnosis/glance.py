@@ -5,6 +5,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from jobs.status import Status
 PODS_BEHIND = "ended"  # a job's object may be mirrored a moment before its pods
 PATIENCE = timedelta(seconds=2 * settings.CLUSTER_POLL_SECONDS)
 DELAYS = {waiting.NO_PODS: PATIENCE, waiting.UNSEEN: PATIENCE, PODS_BEHIND: PATIENCE / 2}
+PULLING = "Pulling"
 
 
 def glance(
@@ -108,5 +110,8 @@ def warnings_about(
     job_ids = {uid: str(job_id) for uid, job_id in owners.values_list("uid", "job_id")}
     placed = (pod for job_id in unfinished for pod in pods[job_id] if pod.holds_requests)
     subjects = [*job_ids, *(pod.uid for pod in placed if pod.phase == "Pending")]
-    events = Event.objects.filter(subject_uid__in=subjects, is_warning=True)
-    return {job_ids.get(e.subject_uid, e.subject_uid): e for e in events.order_by("last_seen_at")}
+    # A node pulls a pod's image only once it is set up, so what it warned of before is over.
+    events = Event.objects.filter(Q(is_warning=True) | Q(reason=PULLING), subject_uid__in=subjects)
+    in_order = events.order_by("last_seen_at", "-is_warning")
+    latest = {job_ids.get(each.subject_uid, each.subject_uid): each for each in in_order}
+    return {subject: event for subject, event in latest.items() if event.is_warning}

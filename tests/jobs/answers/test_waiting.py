@@ -2,7 +2,7 @@
 
 import pytest
 
-from cluster.resources import NODES, PODS
+from cluster.resources import EVENTS, NODES, PODS
 from jobs.kinds.batch import JOBS
 from tests.support import gpus
 from tests.support.gpus import GPU
@@ -84,3 +84,22 @@ def test_each_missing_thing_is_named(team, kube):
         "operator-silent": (0, {}, {"managedBy": "example.com/absent"}, "has not created its pods"),
     }
     check_causes(team, kube, cases)
+
+
+def test_a_volume_is_no_longer_blamed_once_the_image_is_being_pulled(team, kube, pool):
+    job = batch_job(team.namespace, "slow")
+    job["spec"]["template"]["spec"]["nodeName"] = "open-1"  # which has no kubelet
+    kube.create(JOBS, job)
+    job = team.member.find(team.namespace, "slow")
+    [pod] = eventually(lambda: kube.json("GET", PODS.path(team.namespace))["items"])
+    subject = {key: pod["metadata"][key] for key in ("uid", "name", "namespace")}
+
+    for name, type_, reason, message, second, cause in [
+        ("a", "Warning", "FailedMount", 'secret "late" not found', 1, "missing-secret"),
+        ("b", "Normal", "Pulling", 'Pulling image "python:3"', 1, "starting"),
+        ("c", "Warning", "FailedCreatePodSandBox", "no address is left", 2, "setup"),
+    ]:
+        said = {"type": type_, "reason": reason, "message": message}
+        said |= {"involvedObject": subject, "lastTimestamp": f"2027-01-01T00:00:0{second}Z"}
+        kube.create(EVENTS, EVENTS.manifest({"name": name, "namespace": team.namespace}, **said))
+        eventually(lambda cause=cause: team.member.job(job)["diagnosis"]["cause"] == cause)
