@@ -69,6 +69,8 @@ def _is_troubled(pod: Pod) -> bool:
 
 
 def _are_running(job: Job, pods: list[Pod]) -> bool:
+    # One that was deleted before it started lingers beside its successor while its node is lost.
+    pods = [pod for pod in pods if not (pod.phase == "Pending" and pod.facts.terminating)]
     phases = Counter(pod.phase for pod in pods)
     if phases["Pending"] or len(pods) < job.report.pods_needed:
         return False

@@ -19,7 +19,8 @@ from jobs.diagnosis.reading import Line, clue_in
 from jobs.kinds import parse_spec
 from jobs.kinds.batch import INDEX, JOBS
 from jobs.models import Job
-from jobs.status import PodGroup, Report
+from jobs.status import PodGroup, Report, Status
+from jobs.verdict import judge
 from nodes.fleet import Fleet
 from nodes.placement import Room
 
@@ -266,3 +267,13 @@ def test_a_long_message_of_a_failed_pull_keeps_its_cause():
     pod = rank(0, phase="Pending", reason="ImagePullBackOff", message=said)
 
     assert glance(job_of("PENDING"), [pod], {}).evidence[0].endswith("connection refused")
+
+
+def test_a_pod_that_is_stuck_on_its_way_out_keeps_no_job_pending():
+    job = job_of("PENDING")
+    job.report = Report(Status.RUNNING, groups=job.report.groups)
+    left_on_a_lost_node = rank(0, phase="Pending")
+    left_on_a_lost_node.facts.terminating = True
+
+    assert judge(job, [left_on_a_lost_node]).status == "PENDING"
+    assert judge(job, [left_on_a_lost_node, rank(0)]).status == "RUNNING"
