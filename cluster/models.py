@@ -166,8 +166,9 @@ class Pod(Mirrored):
     @property
     def status(self) -> str:
         """The STATUS column of `kubectl get pods`."""
-        ended_by_deletion = self.deleted_at and self.facts.terminating
-        return "Deleted" if ended_by_deletion else self.facts.status
+        # One that went while we were away was never seen to be terminating.
+        was_cut_short = self.facts.terminating or self.phase not in self.FINAL_PHASES
+        return "Deleted" if self.deleted_at and was_cut_short else self.facts.status
 
 
 class Event(Mirrored):

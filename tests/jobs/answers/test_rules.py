@@ -277,3 +277,10 @@ def test_a_pod_that_is_stuck_on_its_way_out_keeps_no_job_pending():
 
     assert judge(job, [left_on_a_lost_node]).status == "PENDING"
     assert judge(job, [left_on_a_lost_node, rank(0)]).status == "RUNNING"
+
+
+def test_a_pod_that_vanished_while_we_were_away_is_not_shown_running():
+    running, failed = rank(0), rank(1, 5)
+    running.deleted_at = failed.deleted_at = START
+
+    assert (running.status, failed.status) == ("Deleted", "Error")
