@@ -76,6 +76,7 @@ class PodFacts(Shape):
     terminating: bool = False
     owner_kind: str = ""
     killed_by: datetime | None = None  # when its grace period ends
+    settled_at: datetime | None = None  # once it has ended, when its conditions last changed
 
     @property
     def restarts(self) -> int:
@@ -106,6 +107,11 @@ class PodStatus(Shape):
     def bound_at(self) -> datetime | None:
         scheduled = (c for c in self.conditions if (c.type, c.status) == ("PodScheduled", "True"))
         return next((condition.last_transition_time for condition in scheduled), None)
+
+    @property
+    def settled_at(self) -> datetime | None:
+        changes = filter(None, (condition.last_transition_time for condition in self.conditions))
+        return max(changes, default=None) if self.phase in ("Succeeded", "Failed") else None
 
     @property
     def disruption(self) -> str:
@@ -150,6 +156,7 @@ class PodObject(Shape):
             terminating=terminating,
             owner_kind=owner.kind if (owner := self.metadata.owner) else "",
             killed_by=self.metadata.deletion_timestamp,
+            settled_at=self.status.settled_at,
         )
 
     def _explain(self, containers: list[Container]) -> tuple[str, str]:

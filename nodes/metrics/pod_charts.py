@@ -109,7 +109,7 @@ def _stays(pods: Sequence[Pod]) -> Iterator[Stay]:
             if tenant.holder.uid == pod.uid and card.uuid and not tenant.is_assumed
         ]
         if started and (held or gpu_units(pod.facts.requests) or asks_indirectly(pod)):
-            ended = pod.facts.finished_at or pod.deleted_at or started
+            ended = pod.facts.finished_at or pod.facts.settled_at or pod.deleted_at or started
             is_sharing = any(share < 1 for _, share in held) or bool(
                 node and node.inventory.type == NodeType.SHARE
             )

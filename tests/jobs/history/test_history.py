@@ -1,5 +1,10 @@
+import json
+from datetime import UTC, datetime
 from uuid import uuid4
 
+import msgspec
+
+from cluster.pods import PodMirror
 from cluster.resources import PODS
 from jobs.history.models import GpuHistory
 from jobs.history.recording import traces_of
@@ -9,6 +14,7 @@ from jobs.models import Job
 from launcher.loopback import free_port
 from nodes.metrics import pod_charts
 from nodes.metrics.charts import ChartQuery
+from tests.support import gpus
 from tests.support.logs import log_of
 from tests.support.pauses import Pause
 from tests.support.waiting import eventually
@@ -30,6 +36,28 @@ def test_a_month_of_readings_stays_small_and_keeps_its_shape():
     early, late = (traces.at(moment)["GPU 0"] for moment in (1000, month - 1000))
     assert (early.utilization, late.utilization, late.temperature, late.power) == (90, 0, None, 300)
     assert traces.at(2 * month) == {}
+
+
+def test_an_evicted_pod_has_its_chart_though_its_container_never_told_its_end(stack):
+    start, end = (datetime(2027, 1, 1, hour, tzinfo=UTC) for hour in (0, 5))
+    body = gpus.pod("evicted", {gpus.GPU: 1})
+    body["metadata"] |= {"uid": "a", "resourceVersion": "1", "creationTimestamp": start.isoformat()}
+    unknown = {"exitCode": 137, "reason": "ContainerStatusUnknown", "finishedAt": None}
+    body["status"] = {
+        "phase": "Failed",
+        "startTime": start.isoformat(),
+        "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": end.isoformat()}],
+        "containerStatuses": [{"name": "main", "state": {"terminated": unknown}}],
+    }
+    pod, traces = PodMirror().parse(msgspec.Raw(json.dumps(body)), PODS), Traces(30)
+    card = CardSample("GPU 0", [90, 1024, None, None], 2048, True)
+    life = range(int(start.timestamp()), int(end.timestamp()), 30)
+    traces.add(Sample(at, uuid4(), [card]) for at in life)
+
+    drawn = pod_charts.of_pods(str(uuid4()), lambda: [pod], lambda _: {"a": traces}, ChartQuery())
+
+    assert drawn.times[-1:] == [end.timestamp()]
+    assert 90 in drawn.charts[0].lines[0].values
 
 
 def test_verdict_logs_and_charts_outlive_the_pods_the_object_and_prometheus(
