@@ -14,7 +14,17 @@ from cluster.scheduling import NodeRules, Toleration
 from nodes.facts import Taint
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
-CONDITION_TAINTS = "node.kubernetes.io/"  # they come and go with a node's health
+# The keys of taints that come and go as a node starts, ails or is replaced begin like this.
+CONDITION_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "node.cilium.io/agent-not-ready",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
+    "aws-node-termination-handler/",
+)
 ROUNDING = 1e-9  # tenths of a core do not add up exactly
 
 

@@ -1,21 +1,42 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
+from cluster.resources import NODES, PODS
 from jobs.kinds.pytorch import PYTORCH_JOBS
-from tests.support import fit_trials
+from tests.support import fit_trials, gpus
 from tests.support.crds import installed, minimal_crd
+from tests.support.gpus import GPU
 from tests.support.objects import batch_job
 from tests.support.quotas import set_quota
 from tests.support.waiting import eventually
 
 L4 = {"gpuModel": "NVIDIA-L4"}
+APART = {"example.com/pool": "apart"}
 
 
 def fit_of(team, **spec):
     job = {"type": "job", "name": "new", "image": "python:3", "command": "true", **spec}
     reply = team.member.api.post("jobs/?dryRun=true", json={**job, "namespace": team.namespace})
     return reply.raise_for_status().json()["fit"]
+
+
+@pytest.fixture
+def add_node(team, kube):
+    """Adds the one node that `APART` selects, with some of its GPUs held."""
+
+    def add(units=8, held=0, **more):
+        kube.create(NODES, gpus.node({GPU: str(units)}, labels=APART, name="apart", **more))
+        kube.create(PODS, gpus.pod("held", {GPU: held}, None, team.namespace, "apart"))
+        eventually(lambda: team.admin.api.get("nodes/apart/").is_success)
+        eventually(
+            lambda: team.admin.api.get("nodes/apart/").json()["units"][0]["allocated"] == held
+        )
+
+    yield add
+    kube.json("DELETE", NODES.path("", "apart"))
+    eventually(lambda: team.admin.api.get("nodes/apart/").status_code == 404)
 
 
 def test_verdicts_agree_with_the_real_scheduler(team, kube):
@@ -87,3 +108,14 @@ def test_an_alternative_is_applied_with_one_click(team, browse):
 
     expect(page.locator("#fit")).to_contain_text("It starts now")
     expect(page.get_by_label("Workers", exact=True)).to_have_value("2")
+
+
+@pytest.mark.parametrize(
+    "key", ["node.cloudprovider.kubernetes.io/shutdown", "ToBeDeletedByClusterAutoscaler"]
+)
+def test_a_taint_that_comes_and_goes_with_a_node_is_not_for_ever(team, add_node, key):
+    add_node(taints=[{"key": key, "effect": "NoSchedule"}])
+
+    fit = fit_of(team, gpuCount=1, nodeSelectors=APART)
+
+    assert (fit["verdict"], fit["cause"]) == ("waits", "nodes-closed")
