@@ -86,7 +86,7 @@ class Shortages:
         if (key := repr((demands, placed))) not in self._known:
             placement = place(demands, self._rooms)
             self._known[key] = (
-                shortage_of(placement, self._rooms, placed) if placement.stuck else None
+                shortage_of(demands, placement, self._rooms, placed) if placement.stuck else None
             )
         if found := self._known[key]:
             return replace(seen, cause=found.cause, summary=found.summary, advice=found.advice)

@@ -122,7 +122,7 @@ def _by_the_nodes(plan: Plan, rooms: Sequence[Room]) -> Fit:
         return _starts(placement)
     if helping := [doubt for doubt in doubts if doubt.may_help]:
         return _unsure(f"It seems not to fit now, but this does not weigh {_subjects(helping)}.")
-    cause, summary, advice, is_lasting = shortage_of(placement, rooms)
+    cause, summary, advice, is_lasting = shortage_of(demands, placement, rooms)
     if _admission_may_tolerate(placement.stuck, rooms):
         return _unsure("It fits only if this cluster adds a toleration to pods that ask for GPUs.")
     if 0 < plan.report.pods_needed <= (placed := placement.nodes.total()) < plan.report.pods:

@@ -1,7 +1,7 @@
 """Why pods find no node, in one sentence. It counts nodes and GPUs, and names nobody's job."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from nodes.placement import CONDITION_TAINTS, ROUNDING, Demand, Placement, Room
 from nodes.resources import gpu_units
 
 BY_ITSELF = "It starts by itself when there is room."
+FEWER_WORKERS = "Ask for fewer workers, or let it use more nodes."
 
 
 class Shortage(NamedTuple):
@@ -21,25 +22,58 @@ class Shortage(NamedTuple):
     is_lasting: bool = False  # no job's end would help
 
 
-def shortage_of(placement: Placement, rooms: Sequence[Room], placed: int = 0) -> Shortage:
-    """`placed` counts pods like the stuck ones that are on their nodes already."""
+def shortage_of(
+    demands: Sequence[Demand], placement: Placement, rooms: Sequence[Room], placed: int = 0
+) -> Shortage:
+    """`placed` counts pods that are on their nodes already, where all are alike."""
     demand = placement.stuck
     assert demand
-    whole = replace(demand, pods=demand.pods + placed)
-    selected = [room for room in rooms if demand.selects(room)]
-    large = [(n, room) for room in selected if (n := demand.copies_in(room.total))]
-    if not large:
-        return _no_such_node(demand, rooms, selected)._replace(is_lasting=True)
-    welcome = [(n, room) for n, room in large if not _lasting_taints(demand, room)]
-    if (most := sum(n for n, _ in welcome)) < whole.pods:
-        return _too_few_nodes(whole, large, most)._replace(is_lasting=True)
-    closed = [(n, room) for n, room in welcome if not demand.may_use(room)]
-    if most - sum(n for n, _ in closed) < whole.pods:
-        which = f"{closed[0][1].name}, which is" if len(closed) == 1 else "nodes that are"
+    if lasting := lasting_shortage([replace(d, pods=d.pods + placed) for d in demands], rooms):
+        return lasting
+    welcome = [(n, room) for n, room in _large(demand, rooms) if not _lasting_taints(demand, room)]
+    closed = [room for _, room in welcome if not demand.may_use(room)]
+    if sum(n for n, room in welcome if demand.may_use(room)) < demand.pods + placed:
+        which = f"{closed[0].name}, which is" if len(closed) == 1 else "nodes that are"
         summary = f"It needs {which} cordoned or not ready."
         return Shortage("nodes-closed", summary, "Ask a site admin when that will change.")
-    free = [placement.left.get(room.name, room.free) for room in selected if demand.may_use(room)]
+    free = [placement.left.get(room.name, room.free) for room in rooms if demand.may_use(room)]
     return _no_room_now(demand, free, placed)
+
+
+def lasting_shortage(demands: Sequence[Demand], rooms: Sequence[Room]) -> Shortage | None:
+    """Why the pods would not fit even if every node were empty and healthy."""
+    totals: dict[str, Requests] = {}
+    for demand in demands:
+        if not (large := _large(demand, rooms)):
+            selected = [room for room in rooms if demand.selects(room)]
+            return _no_such_node(demand, rooms, selected)._replace(is_lasting=True)
+        welcome = [(n, room) for n, room in large if not _lasting_taints(demand, room)]
+        if (most := sum(n for n, _ in welcome)) < demand.pods:
+            return _too_few_nodes(demand, large, most)._replace(is_lasting=True)
+        totals |= {room.name: room.total for _, room in welcome}
+    if len(demands) > 1 and _outgrow(demands, totals.values()):
+        summary = (
+            f"Its {sum(each.pods for each in demands):,} pods cannot all run at once: "
+            "even when empty, the nodes that it may use hold only some of them."
+        )
+        return Shortage("too-many", summary, FEWER_WORKERS, is_lasting=True)
+    return None
+
+
+def _large(demand: Demand, rooms: Sequence[Room]) -> list[tuple[int, Room]]:
+    """The nodes that it selects, each with how many of its pods it holds when empty, if any."""
+    return [(n, r) for r in rooms if demand.selects(r) and (n := demand.copies_in(r.total))]
+
+
+def _outgrow(demands: Sequence[Demand], totals: Collection[Requests]) -> bool:
+    """Whether some resource runs out, however unequal pods are packed."""
+    for name, size in {need for demand in demands for need in demand.needs.items()}:
+        as_large = [demand for demand in demands if demand.needs.get(name, 0) >= size]
+        offered = [total.get(name, 0) / size + ROUNDING for total in totals]
+        wanted = sum(demand.pods * demand.needs[name] / size for demand in as_large)
+        if wanted > sum(offered) or sum(each.pods for each in as_large) > sum(map(int, offered)):
+            return True
+    return False
 
 
 def _lasting_taints(demand: Demand, room: Room) -> list[Taint]:
@@ -90,7 +124,7 @@ def _too_few_nodes(demand: Demand, large: list[tuple[int, Room]], most: int) -> 
         f"Its {demand.pods:,} pods cannot all run at once: "
         f"even when empty, the nodes that it may use hold {most:,}."
     )
-    return Shortage("too-many", summary, "Ask for fewer workers, or let it use more nodes.")
+    return Shortage("too-many", summary, FEWER_WORKERS)
 
 
 def _no_room_now(demand: Demand, free: list[Requests], placed: int) -> Shortage:

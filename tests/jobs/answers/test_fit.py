@@ -119,3 +119,23 @@ def test_a_taint_that_comes_and_goes_with_a_node_is_not_for_ever(team, add_node,
     fit = fit_of(team, gpuCount=1, nodeSelectors=APART)
 
     assert (fit["verdict"], fit["cause"]) == ("waits", "nodes-closed")
+
+
+def test_all_the_roles_of_a_job_decide_whether_it_can_ever_fit(team, kube, add_node):
+    add_node(held=1)
+
+    def cause_with(master, worker, selector=APART):
+        roles = {}
+        for role, cards, labels in [("Master", master, APART), ("Worker", worker, selector)]:
+            pod = gpus.pod("", {GPU: cards, "cpu": len(roles) + 1}, on="")["spec"]
+            roles[role] = {"replicas": 1, "template": {"spec": pod | {"nodeSelector": labels}}}
+            pod["containers"][0]["name"] = "pytorch"
+        job = PYTORCH_JOBS.manifest({"name": "new"}, spec={"pytorchReplicaSpecs": roles})
+        body = {"namespace": team.namespace, "text": json.dumps(job)}
+        fit = team.admin.api.post("jobs/import/?dryRun=true", json=body).json()["fit"]
+        return fit["verdict"], fit["cause"]
+
+    with installed(kube, minimal_crd(PYTORCH_JOBS)):
+        assert cause_with(4, 4) == ("waits", "busy")
+        assert cause_with(8, 8) == cause_with(8, 1) == ("never", "too-many")
+        assert cause_with(8, 1, {"pool": "absent"}) == ("never", "selector")
