@@ -1,12 +1,14 @@
 """Will it fit? The answer is advice: it blocks no submission, since a cluster may grow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
 from cluster.models import Source
 from cluster.resources import NODES, PODS, JsonObject
+from cluster.scheduling import NodeRules, Toleration
 from core.errors import Refusal
 from core.replies import Reply
 from jobs import drafts, kinds
@@ -15,7 +17,7 @@ from jobs.admission.ledger import Ledger
 from jobs.admission.line import Fate, outlook_of
 from jobs.fit import alternatives
 from jobs.fit.doubts import Doubt, claims_of, doubts_about, is_on_every_node
-from jobs.fit.shortage import shortage_of
+from jobs.fit.shortage import lasting_shortage, shortage_of
 from jobs.importing.spec import well_formed
 from jobs.kinds.base import Manifest
 from jobs.kinds.spec import JobSpec
@@ -29,6 +31,7 @@ MOST_NAMED = 3
 MOST_LISTED = 64
 MOST_TRIED = 5
 SUBMIT_TO_SEE = "Submit it, and its page will say what the scheduler decides."
+ONLY_IF_TOLERATED = "It fits only if this cluster adds a toleration to pods that ask for GPUs."
 
 
 class Prospect(StrEnum):
@@ -122,9 +125,14 @@ def _by_the_nodes(plan: Plan, rooms: Sequence[Room]) -> Fit:
         return _starts(placement)
     if helping := [doubt for doubt in doubts if doubt.may_help]:
         return _unsure(f"It seems not to fit now, but this does not weigh {_subjects(helping)}.")
-    cause, summary, advice, is_lasting = shortage_of(demands, placement, rooms)
-    if _admission_may_tolerate(placement.stuck, rooms):
-        return _unsure("It fits only if this cluster adds a toleration to pods that ask for GPUs.")
+    shortage = shortage_of(demands, placement, rooms)
+    if any(_admission_may_tolerate(demand, rooms) for demand in demands):
+        tolerant = [*map(_tolerant, demands)]
+        if lasting := lasting_shortage(tolerant, rooms):
+            shortage = lasting
+        elif shortage.is_lasting or not place(tolerant, rooms).stuck:
+            return _unsure(ONLY_IF_TOLERATED)
+    cause, summary, advice, is_lasting = shortage
     if 0 < plan.report.pods_needed <= (placed := placement.nodes.total()) < plan.report.pods:
         return _unsure(f"It can run with fewer pods, and {placed:,} of them have room now.")
     if not is_lasting and ledger.sizer.priority(demand_of(main)) > 0:
@@ -150,12 +158,16 @@ def _subjects(doubts: list[Doubt]) -> str:
 def _admission_may_tolerate(demand: Demand, rooms: Sequence[Room]) -> bool:
     """Many clusters taint nodes with a resource's name, and let its users in by admission."""
     return any(
-        demand.selects(room) and demand.copies_in(room.free)
+        taint.key in demand.needs
         for room in rooms
         if room.taints
-        and (taints := demand.repellents(room))
-        and all(t.key in demand.needs and t.effect == "NoSchedule" for t in taints)
+        for taint in demand.repellents(room)
     )
+
+
+def _tolerant(demand: Demand) -> Demand:
+    added = [Toleration(name, "Exists", effect="NoSchedule") for name in demand.needs]
+    return replace(demand, rules=NodeRules(demand.rules.terms, demand.rules.tolerations + added))
 
 
 def _alternatives(

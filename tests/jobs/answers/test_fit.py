@@ -139,3 +139,15 @@ def test_all_the_roles_of_a_job_decide_whether_it_can_ever_fit(team, kube, add_n
         assert cause_with(4, 4) == ("waits", "busy")
         assert cause_with(8, 8) == cause_with(8, 1) == ("never", "too-many")
         assert cause_with(8, 1, {"pool": "absent"}) == ("never", "selector")
+
+
+def test_busy_nodes_that_admission_may_open_are_not_closed_for_ever(team, add_node):
+    add_node(held=8, taints=[{"key": GPU, "value": "present", "effect": "NoSchedule"}])
+
+    def verdict(pods):
+        job = batch_job(team.namespace, "new", gpus=8, parallelism=pods)
+        job["spec"]["template"]["spec"]["nodeSelector"] = APART
+        reply = team.admin.api.post("jobs/import/?dryRun=true", json={"text": json.dumps(job)})
+        return reply.json()["fit"]["verdict"], reply.json()["fit"]["cause"]
+
+    assert [verdict(1), verdict(2)] == [("unsure", ""), ("never", "too-many")]
