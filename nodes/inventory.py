@@ -91,6 +91,7 @@ class Offer(Record):
     allocated: int
     worth: float  # of one unit
     profile: str = ""
+    is_slot: bool = False  # a spare one may be on a card whose memory is all taken
 
     @property
     def spare(self) -> int:

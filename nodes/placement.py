@@ -38,6 +38,7 @@ class Room:
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: Sequence[Taint] = ()
     is_ready: bool = True
+    slots: Sequence[str] = ()  # resources of which a free unit promises no room on a card
 
 
 @dataclass(frozen=True)

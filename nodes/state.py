@@ -128,4 +128,5 @@ class NodeState:
         free |= {offer.resource: offer.spare for offer in self.inventory.offers}
         total = facts.allocatable | {each.resource: each.capacity for each in self.inventory.offers}
         taints = [*facts.taints, CORDON] if facts.cordoned else facts.taints
-        return Room(self.name, free, total, facts.labels, taints, facts.readiness == "Ready")
+        slots = [offer.resource for offer in self.inventory.offers if offer.is_slot]
+        return Room(self.name, free, total, facts.labels, taints, facts.readiness == "Ready", slots)

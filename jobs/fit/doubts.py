@@ -12,6 +12,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 SHARED_MODES = {"ReadWriteMany", "ReadOnlyMany"}
 # A scheduler extender fits these into single cards. Nodes give only a total, or nothing.
 CARD_SHARES = ("aliyun.com/gpu-", "nvidia.com/gpumem", "nvidia.com/gpucores")
+PACKING = "how shares are packed into cards"
 
 
 class Doubt(NamedTuple):
@@ -24,7 +25,7 @@ def doubts_about(template: JsonObject, requests: Requests) -> Iterator[Doubt]:
     if (scheduler := pod.get("schedulerName")) not in (None, "", "default-scheduler"):
         yield Doubt(f"the scheduler “{scheduler}”")
     if any(name.startswith(CARD_SHARES) for name in requests):
-        yield Doubt("how shares are packed into cards", may_help=True)
+        yield Doubt(PACKING, may_help=True)
     if pod.get("nodeName"):
         yield Doubt("a node chosen by name", may_help=True)
     affinity = pod.get("affinity") or {}

@@ -16,7 +16,7 @@ from jobs.admission.demand import demand_of
 from jobs.admission.ledger import Ledger
 from jobs.admission.line import Fate, outlook_of
 from jobs.fit import alternatives
-from jobs.fit.doubts import Doubt, claims_of, doubts_about, is_on_every_node
+from jobs.fit.doubts import PACKING, Doubt, claims_of, doubts_about, is_on_every_node
 from jobs.fit.shortage import lasting_shortage, shortage_of
 from jobs.importing.spec import well_formed
 from jobs.kinds.base import Manifest
@@ -86,7 +86,7 @@ class Needs(NamedTuple):
         return fits_in_any_order(self.demands, rooms)
 
 
-def _needs_of(main: Manifest, ledger: Ledger) -> Needs:
+def _needs_of(main: Manifest, ledger: Ledger, rooms: Sequence[Room]) -> Needs:
     kind, wished = kinds.BY_RESOURCE[main.resource.name], demand_of(main)
     templates = [each.template for each in kind.pod_sets(main.body) if each.replicas]
     demands = together(
@@ -104,12 +104,15 @@ def _needs_of(main: Manifest, ledger: Ledger) -> Needs:
         for name, claim in claims.items()
         if not (claim and is_on_every_node(claim))
     ]
+    slots = ((room, name) for room in rooms for name in room.slots)
+    if any(name in each.needs and each.may_use(room) for room, name in slots for each in demands):
+        doubts.append(Doubt(PACKING))
     return Needs(demands, doubts, [name for name, claim in claims.items() if claim is None])
 
 
 def _by_the_nodes(plan: Plan, rooms: Sequence[Room]) -> Fit:
     main, ledger = plan.draft.manifests[0], plan.ledger
-    demands, doubts, missing_claims = _needs_of(main, ledger)
+    demands, doubts, missing_claims = _needs_of(main, ledger, rooms)
     if missing_claims and Source.objects.is_current(CLAIMS.name):
         summary = f"The volume claim “{missing_claims[0]}” does not exist."
         return Fit(Prospect.WAITS, summary, "missing-claim", "Create it, or choose another.")
@@ -182,7 +185,7 @@ def _alternatives(
             except (Refusal, ValueError):
                 continue
             has_quota = outlook_of(ledger, user, demand_of(main)).fate == Fate.STARTS
-            if has_quota and _needs_of(main, ledger).surely_fit(rooms):
+            if has_quota and _needs_of(main, ledger, rooms).surely_fit(rooms):
                 found.append(Alternative(summary, changes))
                 break
     return found

@@ -40,6 +40,7 @@ def read(site: Site) -> Inventory | None:
         raise Unreadable(f"The annotation {REGISTER} does not list each card once.")
     cards = {d.id: Card(d.index, d.id, d.devmem or None, d.devcore, d.health) for d in devices}
     offer = site.offer(nvidia.GPU, "slots", len(cards) / site.capacity(nvidia.GPU))
+    offer.is_slot = True
     holders = [_holder(pod, cards, offer) for pod in site.pods if units(pod, nvidia.GPU)]
     slices = [each for one in holders for each in one.slices]
     healthy = {card.index for card in cards.values() if card.healthy}

@@ -151,3 +151,11 @@ def test_busy_nodes_that_admission_may_open_are_not_closed_for_ever(team, add_no
         return reply.json()["fit"]["verdict"], reply.json()["fit"]["cause"]
 
     assert [verdict(1), verdict(2)] == [("unsure", ""), ("never", "too-many")]
+
+
+def test_a_spare_slot_of_hami_is_not_taken_for_a_free_card(team, add_node):
+    register = json.dumps([{"id": "GPU-a", "count": 10, "devmem": 1000, "health": True}])
+    add_node(units=10, annotations={"hami.io/node-nvidia-register": register})
+
+    assert fit_of(team, gpuCount=2, nodeSelectors=APART)["verdict"] == "unsure"
+    assert fit_of(team, nodeSelectors=APART)["verdict"] == "starts"
