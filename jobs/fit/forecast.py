@@ -138,6 +138,10 @@ def _by_the_nodes(plan: Plan, rooms: Sequence[Room]) -> Fit:
     cause, summary, advice, is_lasting = shortage
     if 0 < plan.report.pods_needed <= (placed := placement.nodes.total()) < plan.report.pods:
         return _unsure(f"It can run with fewer pods, and {placed:,} of them have room now.")
+    if cause == "too-many" and (optional := plan.report.pods - plan.report.pods_needed) > 0:
+        fewest = [replace(each, pods=max(each.pods - optional, 1)) for each in demands]
+        if not lasting_shortage(fewest, rooms):
+            return _unsure("Not all its pods can ever run at once, but it can run with fewer.")
     if not is_lasting and ledger.sizer.priority(demand_of(main)) > 0:
         return _unsure(f"{summary} Its priority may let it preempt other pods.")
     return Fit(Prospect.NEVER if is_lasting else Prospect.WAITS, summary, cause, advice)

@@ -159,3 +159,11 @@ def test_a_spare_slot_of_hami_is_not_taken_for_a_free_card(team, add_node):
 
     assert fit_of(team, gpuCount=2, nodeSelectors=APART)["verdict"] == "unsure"
     assert fit_of(team, nodeSelectors=APART)["verdict"] == "starts"
+
+
+def test_an_elastic_job_can_run_some_day_if_its_fewest_workers_fit(team, add_node):
+    add_node(held=8)
+    elastic = {"type": "pytorchjob", "workers": 4, "gpuCount": 4, "nodeSelectors": APART}
+
+    assert fit_of(team, minWorkers=2, **elastic)["verdict"] == "unsure"
+    assert fit_of(team, minWorkers=3, **elastic)["verdict"] == "never"
