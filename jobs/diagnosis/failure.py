@@ -56,7 +56,8 @@ class Suspect:
     @property
     def ended_at(self) -> datetime:
         facts = self.pod.facts
-        return self.ending.finished_at or facts.killed_by or facts.started_at or facts.created_at
+        ended_at = self.ending.finished_at or facts.killed_by or facts.settled_at
+        return ended_at or facts.started_at or facts.created_at
 
     @property
     def is_previous_run(self) -> bool:

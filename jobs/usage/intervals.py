@@ -25,10 +25,11 @@ def record(pods: Iterable[Pod]) -> None:
             node_name=pod.node_name,
             devices={name: n for name, n in pod.facts.requests.items() if "/" in name},
             started_at=start,
-            ended_at=None if pod.is_active else max(start, _reported_end(pod) or start),
+            ended_at=None if pod.is_active else max(start, end or start),
         )
         for pod in pods
         for start in [pod.facts.bound_at or pod.facts.started_at or pod.facts.created_at]
+        for end in [_reported_end(pod) or pod.facts.settled_at]
     ]
     upsert(Allocation, rows, fields=[])
 

@@ -214,6 +214,16 @@ def test_a_disruption_is_the_cause_and_names_nobody(reason, cause):
     assert "theirs" not in str(found)
 
 
+def test_an_evicted_rank_that_reported_no_end_is_dated_by_its_conditions():
+    unready = {"type": "Ready", "status": "False", "lastTransitionTime": at(36_000)}
+    evicted = rank(1, 1, 137, reason="Evicted", conditions=[unready])
+    evicted.facts.containers[0].state.terminated.finished_at = None
+
+    found = verdict([rank(0, 36_600), evicted], of_0=tail(TIMEOUT, 36_600))
+
+    assert (found.pod, found.cause) == ("pod-1", "evicted")
+
+
 def test_a_running_job_with_a_dead_rank_is_flagged_until_the_rank_is_replaced():
     job = job_of("RUNNING", 2)
     job.allocated_gpus = 8
