@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Annotated, Literal
@@ -16,7 +17,6 @@ from jobs.kinds.base import (
     PodSet,
     Site,
     compact,
-    literal,
 )
 from jobs.kinds.conditions import report_of
 from jobs.kinds.elastic import BoundedSpec
@@ -30,6 +30,12 @@ RAY_JOBS = Resource("ray.io", "v1", "rayjobs", "RayJob")
 RAY_CLUSTERS = Resource("ray.io", "v1", "rayclusters", "RayCluster")
 NAME_LIMIT = values.SHORTEST_NAME_LIMIT
 RAY = "Ray"
+
+# KubeRay pastes the entry point into the submitter's own script, and Ray quotes its words anew.
+# So a command that is more than plain words goes to the head in a variable.
+PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+")
+COMMAND = "GPUDECK_COMMAND"
+RUN_COMMAND = f"""python3 -c "import os; os.execlp('sh', 'sh', '-c', os.environ['{COMMAND}'])\""""
 
 STATUS_BY_DEPLOYMENT = {
     **dict.fromkeys(("Running", "Suspending"), Status.RUNNING),
@@ -109,11 +115,12 @@ class Ray(FormKind[RaySpec]):
     def build(self, spec: RaySpec, site: Site) -> list[Manifest]:
         _check(spec)
         fewest, most = spec.bounds()
+        carried = {} if PLAIN_WORDS.fullmatch(spec.command) else {COMMAND: spec.command}
         head = {
             "serviceType": spec.head_service_type,
             "rayStartParams": {"dashboard-host": "0.0.0.0"},
             "template": _template(
-                spec, site, Pod("ray-head", spec.head, trains=False, runs_command=False)
+                spec, site, Pod("ray-head", spec.head, carried, trains=False, runs_command=False)
             ),
         }
         workers = {
@@ -133,7 +140,7 @@ class Ray(FormKind[RaySpec]):
             "workerGroupSpecs": [workers],
         }
         fields = {
-            "entrypoint": literal(spec.command),
+            "entrypoint": RUN_COMMAND if carried else spec.command,
             "shutdownAfterJobFinishes": spec.shutdown_after_job_finishes,
             "suspend": spec.suspend or None,
             "backoffLimit": spec.retry or None,

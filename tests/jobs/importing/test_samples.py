@@ -11,7 +11,9 @@ from cluster.requests import Resources
 from jobs import kinds
 from jobs.arena.records import SIDE_RESOURCES
 from jobs.importing.cleaning import cleaned
+from jobs.importing.renaming import mappings_in
 from jobs.importing.spec import JOB_RESOURCES
+from jobs.kinds import ray
 from jobs.kinds.batch import JOBS
 from teams.guard_rails.secrets import SECRETS
 from teams.models import User
@@ -76,8 +78,14 @@ def outline(body):
         for role, count, template, *_ in kind.pod_sets(body)
         for container in template["spec"]["containers"][:1]
         for asked in [msgspec.convert(container.get("resources", {}), Resources)]
-        for command in [" ".join(container.get("command", [body["spec"].get("entrypoint", "")]))]
+        for command in [" ".join(container.get("command", [entrypoint_of(body)]))]
     }
+
+
+def entrypoint_of(body):
+    variables = (each for mapping in mappings_in(body) for each in mapping.get("env") or [])
+    carried = (each["value"] for each in variables if each["name"] == ray.COMMAND)
+    return next(carried, body["spec"].get("entrypoint", ""))
 
 
 def arena_samples(shared):

@@ -1,5 +1,10 @@
 """Defaults that Kubeflow's operators would otherwise choose badly."""
 
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from jobs.kinds import BY_TYPE, build, parse_spec
@@ -36,3 +41,21 @@ def test_the_kubelet_keeps_the_time_limit_that_the_training_operator_would_sleep
     roles = built(name, workers=2, activeDeadlineSeconds="1h")[BY_TYPE[name].replica_specs]
 
     assert {role["template"]["spec"]["activeDeadlineSeconds"] for role in roles.values()} == {3600}
+
+
+@pytest.mark.parametrize("join", [subprocess.list2cmdline, shlex.join])
+def test_a_ray_jobs_whole_command_runs_on_its_head(join):
+    command = "A=1 && echo \"$A $LR\" '$$'\nexit 3  # done"
+    spec = built("rayjob", command=command, envs={"LR": "0.1"})
+    [head] = spec["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]["containers"]
+    variables = {each["name"]: each["value"].replace("$$", "$") for each in head["env"]}
+    variables["PATH"] = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+
+    # KubeRay pastes it into the submitter's script, and Ray joins the words for the head's shell.
+    script = f"printf '%s\\0' {spec['entrypoint'].replace('$$', '$')} ;"
+    words = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
+    line = join(words.split("\0")[:-1])
+    ran = subprocess.run(["sh", "-c", line], capture_output=True, text=True, env=variables)
+
+    assert (ran.stdout, ran.returncode) == ("1 0.1 $$\n", 3)
+    assert built("rayjob", command="python a.py --lr=1")["entrypoint"] == "python a.py --lr=1"
