@@ -1,7 +1,7 @@
 """Gives a job another name, so that it can run beside the one that it was copied from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cluster.resources import JsonObject
@@ -18,6 +18,13 @@ REFERENCES = {
 }
 # Labels whose value is the job's name
 NAME_LABEL = re.compile(r"release|(.*[-/_])?job(set)?[-_]name")
+INDEX = r"(?:\d+|\$\$?[{(]?\w+[})]?)"  # of a pod: a number, or a variable that holds one
+# A Service's name may be any word, such as `train`. These tell that it stands for the host.
+BEFORE_HOST = re.compile(
+    r"""((addr|address|host|endpoint)[= ]["']?|(https?|tcp|grpc)://)\Z""", re.I
+)
+IN_CLUSTER = r"\.[\w$(){}-]{1,70}\.svc\b"
+AFTER_HOST = re.compile(rf":\d{{2,5}}\b|{IN_CLUSTER}")
 
 
 def rename(manifests: list[Manifest], new: str) -> None:
@@ -44,23 +51,37 @@ def rename(manifests: list[Manifest], new: str) -> None:
 
 
 def _rename_hosts(mappings: list[JsonObject], old: str, new: str, hosts: dict[str, str]) -> None:
-    """Variables and commands name pods, as in `job-0.service` or `job-master-0`."""
-    services = "|".join(map(re.escape, hosts)) or "(?!)"
-    pod = re.compile(
-        rf"(?<![\w./-]){re.escape(old)}(?:((?:-[a-z]+)?-\d+)\.({services})"
-        rf"|(-(?:master|chief|worker|ps)-\d+))(?![\w-])"
+    """Variables and commands name Services, and pods as in `job-0.service` or `job-master-0`."""
+    mentioned = {each["subdomain"]: each["subdomain"] for each in mappings if each.get("subdomain")}
+    domains = {old: new} | mentioned | hosts  # an operator names its own Service after the job
+    host = re.compile(
+        rf"(?:(?<=://)|(?<![\w./-]))(?:{re.escape(old)}"
+        rf"(?:(?P<pod>(?:-[a-z0-9]+){{0,9}}-{INDEX})\.(?P<domain>{_any_of(domains)})"
+        rf"|(?P<role>-(?:master|chief|worker|ps)-\d+))"
+        rf"|(?:{_any_of(hosts)})(?={IN_CLUSTER}|(?!\.\w)))(?![\w-])"
     )
 
-    def renamed(text: str) -> str:
-        return pod.sub(lambda m: new + (m[3] or f"{m[1]}.{hosts[m[2]]}"), text)
+    def renamed(text: str, label: str) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            if found["pod"] or found["role"]:
+                return new + (found["role"] or f"{found['pod']}.{domains[found['domain']]}")
+            before = f"{label} {text[max(found.start() - 30, 0) : found.start()]}"[-30:]
+            is_host = BEFORE_HOST.search(before) or AFTER_HOST.match(text, found.end())
+            return hosts[found[0]] if is_host else found[0]
+
+        return host.sub(replacement, text)
 
     for mapping in mappings:
-        for variable in mapping.get("env", []) if "name" in mapping else []:
+        for variable in mapping["env"] if isinstance(mapping.get("env"), list) else []:
             if "value" in variable:
-                variable["value"] = renamed(variable["value"])
+                variable["value"] = renamed(variable["value"], variable.get("name", ""))
         for field in ("command", "args"):
-            if isinstance(mapping.get(field), list):
-                mapping[field] = [renamed(word) for word in mapping[field]]
+            if isinstance(words := mapping.get(field), list):
+                mapping[field] = list(map(renamed, words, ["", *words]))
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def mappings_in(node: Any) -> Iterator[JsonObject]:

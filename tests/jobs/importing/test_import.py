@@ -1,6 +1,7 @@
 import json
 from copy import deepcopy
 
+import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -63,6 +64,34 @@ def test_manifests_run_and_can_run_again_under_another_name(team, kube):
     team.member.api.delete(f"jobs/{first['id']}/").raise_for_status()
     left = set(names_in(kube, CONFIG_MAPS, team.namespace)) - {"kube-root-ca.crt"}
     assert left == {"again-words"}
+
+
+@pytest.mark.parametrize(
+    ("said", "renamed"),
+    [
+        ("--init-method tcp://train-0.peers:23456", "--init-method tcp://copy-0.copy-peers:23456"),
+        ("ping train-${i}.peers train-$i.peers", "ping copy-${i}.copy-peers copy-$i.copy-peers"),
+        ("train-node-0-0.train train-worker-1.train", "copy-node-0-0.copy copy-worker-1.copy"),
+        ("grpc://train-ps-0:2222", "grpc://copy-ps-0:2222"),
+        ("peers:29400 http://peers/a", "copy-peers:29400 http://copy-peers/a"),
+        ("--master_addr=peers peers.b.svc", "--master_addr=copy-peers copy-peers.b.svc"),
+        ("python train.py peers.py s3://peers/a /out/train-0.train --mode peers", None),
+        ("curl https://peers.example.com:443", None),
+    ],
+)
+def test_a_copy_calls_its_own_hosts_and_not_the_originals(said, renamed):
+    container = {
+        "args": [said, "--host", "peers"],
+        "env": [{"name": "MASTER_ADDR", "value": "peers"}, {"name": "MODE", "value": "peers"}],
+    }
+    bodies = [job_with("b", container=container), SERVICES.manifest({"name": "peers"}, spec={})]
+    bodies[0]["metadata"]["name"] = "train"
+
+    job, _ = drafts.draft(from_objects(bodies, "b", "copy"), Site({"a": "b"}, {})).manifests
+
+    [made] = job.body["spec"]["template"]["spec"]["containers"]
+    assert made["args"] == [renamed or said, "--host", "copy-peers"]
+    assert [each["value"] for each in made["env"]] == ["copy-peers", "peers"]
 
 
 def test_what_kubectl_prints_becomes_a_new_job_of_whoever_imports_it(team, kube):
