@@ -124,6 +124,7 @@ class PodSet(NamedTuple):
     template: JsonObject
     needs_token: bool = False  # its operator gives it a service account to call Kubernetes with
     most: int = 0  # that an autoscaler may make of them
+    comes_later: bool = False  # its operator makes it only once the other pods run
 
 
 class Member(NamedTuple):

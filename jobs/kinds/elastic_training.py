@@ -144,6 +144,7 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
                 current_workers(body) if name == "worker" else role.get("replicas", 1),
                 role["template"],
                 by_kubectl and name == "launcher",
+                comes_later=name == "launcher",
             )
             for name, role in body["spec"]["etReplicaSpecs"].items()
         ]

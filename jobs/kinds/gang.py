@@ -19,7 +19,8 @@ def notes(site: Site) -> dict[str, str]:
 
 def join(spec: CommandSpec, site: Site, pod_sets: list[PodSet]) -> list[Manifest]:
     """Marks the templates as one gang, and returns the group's object if it needs one."""
-    name, size = f"{spec.name}-gang", sum(pod_set.replicas for pod_set in pod_sets)
+    name = f"{spec.name}-gang"
+    size = sum(pod_set.replicas for pod_set in pod_sets if not pod_set.comes_later)
     by_volcano = site.serves(VOLCANO_GROUPS) and spec.scheduler_name in (None, "volcano")
     resource = VOLCANO_GROUPS if by_volcano else COSCHEDULING_GROUPS
     for pod_set in pod_sets:

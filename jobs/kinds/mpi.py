@@ -105,7 +105,7 @@ class Mpi(KubeflowKind, FormKind[LaunchedSpec]):
         launcher = {"spec": {"containers": [{"resources": spec.get("launcherResources", {})}]}}
         # The operator derives the launcher from this one template too.
         workers = PodSet("worker", spec.get("replicas", 1), spec["template"], needs_token=True)
-        return [PodSet("launcher", 1, launcher), workers]
+        return [PodSet("launcher", 1, launcher, comes_later=True), workers]
 
     def implied(self, body: JsonObject) -> Iterable[JsonObject]:
         for total in ("gpus", "processingUnits"):

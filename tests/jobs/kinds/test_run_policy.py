@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.kinds import BY_TYPE, build, parse_spec
+from jobs.kinds import BY_TYPE, build, gang, parse_spec
 from jobs.kinds.base import Site
 
 
@@ -59,3 +59,16 @@ def test_a_ray_jobs_whole_command_runs_on_its_head(join):
 
     assert (ran.stdout, ran.returncode) == ("1 0.1 $$\n", 3)
     assert built("rayjob", command="python a.py --lr=1")["entrypoint"] == "python a.py --lr=1"
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "members"),
+    [("etjob", "v1alpha1", 2), ("mpijob", "v1alpha1", 2), ("mpijob", "v2beta1", 3)],
+)
+def test_a_gang_waits_for_no_launcher_that_waits_for_the_gang(name, version, members):
+    given = {"type": name, "name": "a", "namespace": "b", "image": "c", "command": "d"}
+    served = {BY_TYPE[name].resources[0].name: version, gang.VOLCANO_GROUPS.name: "v1beta1"}
+
+    _, group = build(parse_spec({**given, "workers": 2, "gang": True}), Site({}, served))
+
+    assert group.body["spec"]["minMember"] == members
