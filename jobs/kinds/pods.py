@@ -61,7 +61,7 @@ class Pod:
         }
         pod = {
             "containers": [compact(main)],
-            "initContainers": code_fetcher(spec),
+            "initContainers": code_fetcher(spec, requests),
             "volumes": volumes,
             "imagePullSecrets": [{"name": name} for name in spec.image_pull_secrets],
             **self._placement(spec, has_gpus=self.gpu_resource in limits),

@@ -65,8 +65,8 @@ def _file_keys(spec: PodOptions) -> dict[str, str]:
     }
 
 
-def code_fetcher(spec: PodOptions) -> list[JsonObject]:
-    """The init container, if any. No shell reads the source."""
+def code_fetcher(spec: PodOptions, requests: JsonObject) -> list[JsonObject]:
+    """The init container, if any, of a pod with these requests. No shell reads the source."""
     if spec.sync_mode != "git":
         spec.forbid("sync_branch", "sync_secret", why="This is for fetching by git.")
     if not spec.sync_mode:
@@ -79,13 +79,14 @@ def code_fetcher(spec: PodOptions) -> list[JsonObject]:
         "rsync": ["rsync", "--archive", "--", spec.sync_source, CODE],
         "hdfs": ["hdfs", "dfs", "-get", spec.sync_source, CODE],
     }
+    amounts = compact({name: requests.get(name) for name in ("cpu", "memory")})
     container = {
         "name": "fetch-code",
         "image": spec.sync_image or FETCH_IMAGES[spec.sync_mode],
         "command": [literal(word) for word in commands[spec.sync_mode]],
         "envFrom": [{"secretRef": {"name": spec.sync_secret}}] if spec.sync_secret else [],
         # Under a CPU or memory quota, a container with no figures of its own is refused.
-        "resources": compact({"limits": compact({"cpu": spec.cpu, "memory": spec.memory})}),
+        "resources": compact({"limits": amounts}),
         "volumeMounts": [{"name": "code", "mountPath": CODE}],
     }
     return [compact(container)]

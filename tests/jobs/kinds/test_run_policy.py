@@ -72,3 +72,17 @@ def test_a_gang_waits_for_no_launcher_that_waits_for_the_gang(name, version, mem
     _, group = build(parse_spec({**given, "workers": 2, "gang": True}), Site({}, served))
 
     assert group.body["spec"]["minMember"] == members
+
+
+def test_fetching_code_reserves_no_more_than_its_own_pod_asks_for():
+    code = {"syncMode": "git", "syncSource": "x"}
+    spec = built("tfjob", cpu="32", memory="200Gi", ps={"replicas": 1, "cpu": "2"}, **code)
+
+    fetching = {
+        name: role["template"]["spec"]["initContainers"][0]["resources"]
+        for name, role in spec["tfReplicaSpecs"].items()
+    }
+    assert fetching == {
+        "PS": {"limits": {"cpu": "2"}},
+        "Worker": {"limits": {"cpu": "32", "memory": "200Gi"}},
+    }
