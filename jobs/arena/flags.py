@@ -62,6 +62,11 @@ GLOBAL = {
     "namespace": Flag("namespace"),
 }
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+# For other optional fields, zero is how Go says that there is no value.
+TAKE_ZERO = {
+    *("gpuCount", "maxRestarts", "maxSurge", "maxUnavailable", "modelVersion"),
+    *("runAsGroup", "runAsUser"),
+}
 
 
 def key_of(name: str) -> str:
@@ -97,13 +102,14 @@ def _flag(name: str, info: FieldInfo) -> Flag:
         return Flag(name, pair)
     if container is list:
         return Flag(name, lambda text: [text])
-    return Flag(name, partial(_single, declared.choices, info.default is None))
+    zero_unsets = info.default is None and name.rpartition(".")[2] not in TAKE_ZERO
+    return Flag(name, partial(_single, declared.choices, zero_unsets))
 
 
-def _single(choices: tuple[str, ...], is_optional: bool, text: str) -> str | None:
+def _single(choices: tuple[str, ...], zero_unsets: bool, text: str) -> str | None:
     if choice := next((each for each in choices if each.lower() == text.lower()), None):
         return choice
-    is_unset = not text or (is_optional and text in ("0", "0s", "none"))  # Go has no other way
+    is_unset = not text or (zero_unsets and text in ("0", "0s", "none"))
     return None if is_unset else text
 
 

@@ -80,6 +80,8 @@ def test_arenas_working_folder_pull_policy_and_variables_are_kept():
         ("tf --role-sequence w,PS", {"annotations": {"job-role-sequence": "Worker,PS"}}),
         ("et --selector a=b", {"worker": {"nodeSelectors": {"a": "b"}}, "maxWorkers": 1000}),
         ("dp --job-restart-policy OnFailure", {"retry": 6}),
+        ("pytorch --run-as-user 0 --run-as-group 0", {"runAsUser": 0, "runAsGroup": 0}),
+        ("rj --gpus 1 --worker-gpu 0", {"worker": {"gpuCount": 0}}),
         ("rj --worker-replicas 3 --worker-gpu 2", {"workers": 3, "worker": {"gpuCount": 2}}),
     ],
 )
@@ -87,6 +89,11 @@ def test_flags_keep_their_meaning(flags, expected):
     spec = spec_of(f"arena submit {flags} {LEAST}")
 
     assert {name: spec.get(name) for name in expected} == expected
+
+
+@pytest.mark.parametrize("field", ["maxSurge", "maxUnavailable", "modelVersion"])
+def test_a_services_zero_is_not_taken_for_unset(field):
+    assert spec_of(f"arena serve custom --{field} 0 {LEAST}").get(field) == "0"
 
 
 @pytest.mark.parametrize(
