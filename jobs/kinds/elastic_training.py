@@ -105,6 +105,7 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
         fewest, most = spec.bounds()
         launcher = Pod(CONTAINER, spec.launcher, self.variables, trains=False)
         worker = Pod(CONTAINER, spec.worker, self.variables, runs_command=False)
+        gpus = spec.gpu_count if spec.worker.gpu_count is None else spec.worker.gpu_count
         workers = {
             "replicas": spec.workers,
             "minReplicas": fewest,
@@ -116,7 +117,7 @@ class ElasticTraining(FormKind[TrainingJobSpec]):
             "restartPolicy": "OnFailure" if spec.retry else "Never",
             "backoffLimit": spec.retry or None,
             "cleanPodPolicy": spec.clean_pod_policy or "Running",
-            "slotsPerWorker": spec.gpu_count or 1,
+            "slotsPerWorker": gpus or 1,
             "etReplicaSpecs": {
                 "launcher": {"replicas": 1, "template": launcher.template(spec, site)},
                 "worker": compact(workers),

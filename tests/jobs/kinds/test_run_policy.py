@@ -86,3 +86,8 @@ def test_fetching_code_reserves_no_more_than_its_own_pod_asks_for():
         "PS": {"limits": {"cpu": "2"}},
         "Worker": {"limits": {"cpu": "32", "memory": "200Gi"}},
     }
+
+
+def test_an_elastic_worker_has_a_slot_for_each_of_its_own_gpus():
+    assert built("deepspeedjob", worker={"gpuCount": 4})["slotsPerWorker"] == 4
+    assert built("etjob", gpuCount=2)["slotsPerWorker"] == 2
