@@ -163,11 +163,19 @@ def _take_flag(words: deque[Word], flags: Mapping[str, Flag], line: Line) -> Non
         text = words.popleft().text
     try:
         value = flag.read(text)
+        _check_agrees(line.options.get(flag.field), value)
     except ValueError as error:
         raise Refusal(f"{source}: {error}") from error
     if flag.field != UNUSED and value is not None:
         line.options[flag.field] = _added(line.options.get(flag.field), value)
         line.sources[flag.field] = source
+
+
+def _check_agrees(before: Any, value: Any) -> None:
+    if isinstance(before, dict) and isinstance(value, dict):
+        for key in before.keys() & value.keys():
+            if before[key] != value[key]:
+                raise ValueError(f"“{key:.50}” is given twice, with different values.")
 
 
 def _added(before: Any, value: Any) -> Any:

@@ -111,6 +111,7 @@ def test_a_services_zero_is_not_taken_for_unset(field):
         (CLEAN.replace("'", ""), "put that command in quotes"),
         (f"{CLEAN} --memory", "--memory: This needs a value"),
         (f"{CLEAN} --memory 16", "--memory: “16” would be 16 bytes"),
+        (f"{CLEAN} --data c:/a --data c:/b", "--data: “c” is given twice"),
         (f"{CLEAN} -l release=x", "-l: “release” is reserved"),
         (f"{CLEAN} --config-file a.json:/etc/a.json", "cannot read files on your computer"),
         (f"{CLEAN} --sync-mode git -e GIT_SYNC_PASSWORD=x", "Secrets tab"),
