@@ -9,7 +9,10 @@ from jobs.kinds.base import Manifest
 
 # By kind, where other objects name it: (the field that holds the mapping, its key)
 REFERENCES = {
-    "ConfigMap": [("configMap", "name"), ("configMapRef", "name"), ("configMapKeyRef", "name")],
+    "ConfigMap": [
+        *(("configMap", "name"), ("configMapRef", "name"), ("configMapKeyRef", "name")),
+        *(("configMaps", "name"), ("spec", "sparkConfigMap"), ("spec", "hadoopConfigMap")),
+    ],
     "Service": [("spec", "subdomain")],
     "PodGroup": [
         ("annotations", "scheduling.k8s.io/group-name"),
@@ -94,4 +97,5 @@ def mappings_in(node: Any) -> Iterator[JsonObject]:
 
 def _under(mappings: list[JsonObject], *fields: str) -> list[JsonObject]:
     found = (mapping.get(field) for mapping in mappings for field in fields)
-    return [each for each in found if isinstance(each, dict)]
+    listed = (each if isinstance(each, list) else [each] for each in found)
+    return [each for some in listed for each in some if isinstance(each, dict)]

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from cluster.resources import CONFIG_MAPS, SERVICES
 from core.errors import Refusal
 from jobs import drafts, kinds, submit
-from jobs.importing.renaming import mappings_in
+from jobs.importing.renaming import mappings_in, rename
 from jobs.importing.spec import from_objects
-from jobs.kinds.base import Site
+from jobs.kinds.base import Manifest, Site
 from jobs.kinds.batch import JOBS
 from jobs.launch import JOB_ID_LABEL
 from jobs.models import Job
@@ -92,6 +92,18 @@ def test_a_copy_calls_its_own_hosts_and_not_the_originals(said, renamed):
     [made] = job.body["spec"]["template"]["spec"]["containers"]
     assert made["args"] == [renamed or said, "--host", "copy-peers"]
     assert [each["value"] for each in made["env"]] == ["copy-peers", "peers"]
+
+
+def test_a_copy_of_a_spark_application_reads_its_own_config_maps():
+    spec = {"sparkConfigMap": "pi-conf", "driver": {"configMaps": [{"name": "pi-conf"}]}}
+    job = Manifest(JOBS, {"metadata": {"name": "pi"}, "spec": spec})
+
+    rename([job, Manifest(CONFIG_MAPS, {"metadata": {"name": "pi-conf"}})], "copy")
+
+    assert spec == {
+        "sparkConfigMap": "copy-conf",
+        "driver": {"configMaps": [{"name": "copy-conf"}]},
+    }
 
 
 def test_what_kubectl_prints_becomes_a_new_job_of_whoever_imports_it(team, kube):
