@@ -158,6 +158,7 @@ class Kind(ABC):
     parts: ClassVar[Sequence[Resource]] = ()  # objects, not jobs, between it and its pods
 
     roles: ClassVar[Sequence[str]] = ("worker",)  # the chief's first
+    helping_roles: ClassVar[Sequence[str]] = ("launcher", "submitter")  # they write no curves
     unlabelled_role: ClassVar[str] = "worker"
     role_labels: ClassVar[Sequence[str]] = ()
     index_labels: ClassVar[Sequence[str]] = ()

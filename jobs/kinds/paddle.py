@@ -34,6 +34,7 @@ class Paddle(KubeflowKind, FormKind[PaddleSpec]):
     spec_type = PaddleSpec
     resources = [PADDLE_JOBS]
     replica_specs = "paddleReplicaSpecs"
+    helping_roles = ("master",)  # the form's parameter servers
     why_fixed = POLICY_IGNORED
 
     def build(self, spec: PaddleSpec, site: Site) -> list[Manifest]:

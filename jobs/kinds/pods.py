@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cluster.requests import amount
 from cluster.resources import JsonObject
+from core.errors import Refusal
 from jobs.kinds.base import Site, compact, literal
 from jobs.kinds.options import PodOptions, Role, Toleration
 from jobs.kinds.volumes import code_fetcher, volumes_of
@@ -94,12 +96,17 @@ class Pod:
         amounts |= compact(
             {"cpu": role.cpu, "memory": role.memory, self.gpu_resource: role.gpu_count}
         )
-        requests = {name: amount for name, amount in amounts.items() if amount}
-        return requests, requests | compact({"cpu": role.cpu_limit, "memory": role.memory_limit})
+        requests = {name: size for name, size in amounts.items() if size}
+        limits = compact({"cpu": role.cpu_limit, "memory": role.memory_limit})
+        for name, limit in limits.items():  # an operator would take the job, and make no pod
+            if amount(limit) < amount(asked := requests.get(name, 0)):
+                raise Refusal(f"A role's {name} limit of {limit} is below its request of {asked}.")
+        return requests, requests | limits
 
     def _placement(self, spec: PodOptions, *, has_gpus: bool) -> JsonObject:
         selectors = dict(self.role.node_selectors or spec.node_selectors)
-        model = spec.gpu_model if self.trains else None
+        takes_model = self.trains or (has_gpus and GPU_MODEL not in selectors)
+        model = spec.gpu_model if takes_model else None
         if model and selectors.setdefault(GPU_MODEL, model) != model:
             spec.refuse("gpu_model", "The node selectors name another model.")
         tolerations = [_toleration(each) for each in spec.tolerations]

@@ -14,7 +14,6 @@ PORT = 6006
 SCRATCH = "training-logs"
 SIZE = {"cpu": "500m", "memory": "1Gi"}
 HAS_OWN_POD = "gpudeck.io/tensorboard-pod"  # an annotation of the job
-ONLY_STARTS_OTHERS = ("launcher", "submitter")
 
 # The container never fails, as that would hold up the job's start and count among its retries.
 # TensorBoard asks for no password, so it listens where only a forwarded port reaches it.
@@ -33,7 +32,7 @@ def attach(spec: FiniteSpec, site: Site, kind: Kind, main: Manifest) -> list[Man
     if not spec.use_tensorboard:
         spec.forbid("tensorboard_image", "training_logdir", why="Also turn TensorBoard on.")
         return []
-    trainers = [each for each in kind.pod_sets(main.body) if each.role not in ONLY_STARTS_OTHERS]
+    trainers = [each for each in kind.pod_sets(main.body) if each.role not in kind.helping_roles]
     pods = [each.template["spec"] for each in sorted(trainers, key=lambda s: _place(kind, s))]
     chief = pods[0]
     mount, volume = _holder_of(spec.training_logdir, chief)

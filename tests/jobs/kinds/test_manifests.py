@@ -1,4 +1,4 @@
-"""Defaults that Kubeflow's operators would otherwise choose badly."""
+"""What manifests must say so that each operator does what was asked."""
 
 import shlex
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from core.errors import Refusal
 from jobs.kinds import BY_TYPE, build, gang, parse_spec
 from jobs.kinds.base import Site
 
@@ -91,3 +92,23 @@ def test_fetching_code_reserves_no_more_than_its_own_pod_asks_for():
 def test_an_elastic_worker_has_a_slot_for_each_of_its_own_gpus():
     assert built("deepspeedjob", worker={"gpuCount": 4})["slotsPerWorker"] == 4
     assert built("etjob", gpuCount=2)["slotsPerWorker"] == 2
+
+
+def test_a_helping_role_with_gpus_of_its_own_gets_the_chosen_model():
+    roles = built("tfjob", gpuCount=1, gpuModel="L4", ps={"replicas": 1, "gpuCount": 1})
+
+    [model] = roles["tfReplicaSpecs"]["PS"]["template"]["spec"]["nodeSelector"].values()
+    assert model == "L4"
+
+
+def test_a_roles_limit_below_its_request_is_refused():
+    with pytest.raises(Refusal, match="memory limit of 1Gi is below its request of 2Gi"):
+        built("tfjob", ps={"replicas": 1, "memory": "2Gi", "memoryLimit": "1Gi"})
+
+
+def test_tensorboard_runs_beside_paddles_trainers_and_not_its_servers():
+    roles = built("paddlejob", ps={"replicas": 1}, useTensorboard=True)["paddleReplicaSpecs"]
+
+    assert [n for n, role in roles.items() if "initContainers" in role["template"]["spec"]] == [
+        "Worker"
+    ]
