@@ -64,13 +64,23 @@ def kept_runs(container: Container) -> dict[int, Place]:
 
 
 class LineCutter:
-    """Turns a stream's pieces into chunks of whole lines that start with a timestamp in UTC."""
+    """Turns a stream's pieces into chunks of whole lines that start with a timestamp in UTC.
 
-    def __init__(self) -> None:
+    A runtime stores a long line, such as a progress bar, in parts with a time each. So a log that
+    is resumed from some time may begin with the end of an earlier line, which has no timestamp.
+    """
+
+    def __init__(self, *, is_resumed: bool = False) -> None:
         self._rest = b""
+        self._seeks_a_stamp = is_resumed
 
     def feed(self, piece: bytes) -> bytes:
         text = self._rest + piece
+        if self._seeks_a_stamp:
+            if not (first := STAMP.search(text)):
+                self._rest = text[-CHUNK_BYTES:]  # if nothing follows, it is a kubelet's complaint
+                return b""
+            text, self._seeks_a_stamp = text[first.start() :], False
         if len(text) > LONGEST_LINE and text.find(b"\n", 0, LONGEST_LINE + 1) < 0:
             stamp = text[: text.find(b" ") + 1]
             text = b"%b\n%b%b" % (text[:LONGEST_LINE], stamp, text[LONGEST_LINE:])
@@ -79,7 +89,7 @@ class LineCutter:
         return _in_utc(text[:end])
 
     def unfinished_line(self) -> bytes:
-        return _in_utc(self._rest and self._rest + b"\n")
+        return _in_utc(self._rest and self._rest.removesuffix(b"\n") + b"\n")
 
 
 def _in_utc(lines: bytes) -> bytes:

@@ -52,9 +52,10 @@ class Reader:
         pace: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """`pace` is awaited between pieces, so that a slow sink can hold up the stream."""
-        cutter, skipper = LineCutter(), Skipper(self.cursor)
+        since = self.cursor.rewound
+        cutter, skipper = LineCutter(is_resumed=bool(since)), Skipper(self.cursor)
         self._unfinished = b""
-        async with gateway.open(self.run, place, since=self.cursor.rewound, follow=follow) as log:
+        async with gateway.open(self.run, place, since=since, follow=follow) as log:
             on_open()
             async for piece in log:
                 self.take(skipper.feed(cutter.feed(piece)))

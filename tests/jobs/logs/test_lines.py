@@ -1,12 +1,17 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cluster.errors import ClusterError
-from cluster.logs import LONGEST_LINE, LineCutter
+from cluster.logs import LONGEST_LINE, RUNNING, LineCutter
 from jobs.logs.lines import Cursor, Skipper, matching, merged, split_after, without_stamps
+from jobs.logs.reader import Reader
 
 
 def line(tick, text):
@@ -95,3 +100,31 @@ def test_a_nodes_local_time_becomes_utc():
 def test_a_kubelets_complaint_is_an_error_and_not_a_line():
     with pytest.raises(ClusterError, match="The node says: unable to retrieve container logs"):
         LineCutter().feed(b"unable to retrieve container logs for containerd://1\n")
+
+
+def read_on(cursor, pieces):
+    """What a reader takes from a node that answers with these pieces."""
+
+    async def answer():
+        for piece in pieces:
+            yield piece
+
+    node, chunks = SimpleNamespace(open=lambda *_, **__: nullcontext(answer())), []
+    reading = Reader(None, cursor, chunks.append).from_node(node, RUNNING)
+    with ThreadPoolExecutor(1) as pool:  # the browser's loop may have this thread
+        pool.submit(asyncio.run, reading).result()
+    return b"".join(chunks)
+
+
+@given(st.lists(st.integers(0, 130), max_size=4))
+def test_a_log_read_again_may_begin_in_the_middle_of_a_progress_bar(places):
+    seen, new = line(1, "epoch 1 done"), line(2, "epoch 2 done")
+    text = "it/s]\r100%|██| 9/9\n".encode() + seen + new
+
+    assert read_on(Cursor().after(seen), cut(text, places)) == new
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_a_kubelets_complaint_is_an_error_in_a_log_read_again_too(end):
+    with pytest.raises(ClusterError, match="The node says: unable to retrieve"):
+        read_on(Cursor().after(line(1, "x")), [b"unable to retrieve container logs" + end])
