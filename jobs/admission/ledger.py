@@ -22,6 +22,7 @@ from teams.quotas import objects
 from teams.quotas.actions import quota_of
 
 ABANDONED_AFTER = timedelta(seconds=90)  # longer than any process waits for the cluster
+LOST_AFTER = timedelta(minutes=1)  # past a deleted pod's grace period
 
 
 @dataclass
@@ -95,7 +96,10 @@ class Ledger:
             holdings[str(job_id)].reserved = self.sizer.wanted(current)
         # After the reservations: a job that ends in between then counts rather than being missed.
         pods = Pod.objects.active().filter(namespace=self.namespace)
+        lost = timezone.now() - LOST_AFTER
         for attached_to, node_name, facts in pods.values_list("job_id", "node_name", "facts"):
+            if facts.killed_by and facts.killed_by < lost:
+                continue  # a lost node never ends it, and Kubernetes stops charging for it too
             claimed = facts.labels.get(JOB_ID_LABEL, "")  # a pod may show before its job
             job_key = str(attached_to or (claimed if claimed in holdings else ""))
             holdings[job_key].add(self.sizer.real(facts, node_name))

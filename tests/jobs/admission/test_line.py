@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
@@ -10,7 +11,7 @@ from cluster.models import Pod
 from cluster.resources import EVENTS, PODS
 from core.errors import Clash
 from jobs import submit
-from jobs.admission import admit
+from jobs.admission import admit, ledger, limits
 from jobs.admission.demand import PRIORITY_CLASSES
 from jobs.kinds import parse_spec
 from jobs.kinds.batch import JOBS
@@ -229,6 +230,22 @@ def test_pods_made_elsewhere_count_until_they_have_ended(team, kube):
     assert "has 1 of 4 free" in ours["reason"]
     kube.json("DELETE", PODS.path(team.namespace), body={"gracePeriodSeconds": 0})
     team.member.wait_for(ours, status="PENDING")
+
+
+def test_a_deleted_pod_that_a_lost_node_never_ends_stops_counting(team, kube, monkeypatch):
+    theirs = batch_job(team.namespace, "theirs", gpus=3)
+    theirs["spec"]["template"]["spec"]["nodeName"] = "lost"
+    uid = kube.create(JOBS, theirs)["metadata"]["uid"]
+
+    def in_use():
+        return ledger.Ledger(team.namespace).used(limits.no_limit())
+
+    eventually(lambda: in_use() == 3)
+    monkeypatch.setattr(ledger, "LOST_AFTER", timedelta())
+    kube.delete(JOBS, team.namespace, "theirs", uid=uid)
+
+    eventually(lambda: in_use() == 0)
+    assert Pod.objects.active().filter(namespace=team.namespace).exists()
 
 
 def test_a_job_may_grow_only_into_free_quota_and_gives_it_back_if_that_fails(team):
