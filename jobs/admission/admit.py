@@ -103,6 +103,9 @@ def advance(namespace: str) -> list[Job]:
         # A job that is being stopped has left the line by the time we get its row.
         rows = Job.objects.filter(pk__in=Reservation.objects.waiting(namespace).values("job"))
         reasons = dict(rows.select_for_update().order_by("pk").values_list("pk", "reason"))
+        # A restored backup has jobs waiting that the cluster has got since.
+        started = Reservation.objects.waiting(namespace).exclude(job__uid=None)
+        started.update(granted_at=timezone.now())
         ledger = Ledger(namespace)
         news = {
             applicant.job_id: outlook

@@ -13,6 +13,7 @@ from core.errors import Clash
 from jobs import submit
 from jobs.admission import admit, ledger, limits
 from jobs.admission.demand import PRIORITY_CLASSES
+from jobs.admission.models import Reservation
 from jobs.kinds import parse_spec
 from jobs.kinds.batch import JOBS
 from jobs.models import Job
@@ -268,3 +269,14 @@ def test_a_job_may_grow_only_into_free_quota_and_gives_it_back_if_that_fails(tea
     team.submit(gpuCount=1, **NOWHERE)
     with pytest.raises(Clash, match="It needs 1 GPU, and"), admit.readmitted(job, four):
         pass
+
+
+def test_a_job_that_a_restore_puts_back_in_line_leaves_it_if_it_is_in_the_cluster(team):
+    set_quota(team, gpus=4)
+    job = team.member.wait_for(team.submit(gpuCount=1, command=UNTIL_STOPPED), status="RUNNING")
+    Reservation.objects.filter(job=job["id"]).update(granted_at=None)
+
+    admit.advance(team.namespace)
+
+    assert not Reservation.objects.waiting(team.namespace).exists()
+    assert team.member.job(job)["status"] == "RUNNING"
