@@ -58,7 +58,9 @@ class Track:
             return
         is_done = spool.is_done
         needs_the_end = self._run in self._past_runs and self._query.tail is not None
-        if not self._block and (spool.is_loaded or not needs_the_end):
+        # While its node does not answer, what was saved has to do.
+        has_the_end = spool.is_loaded or (spool.problem and spool.lines)
+        if not self._block and (has_the_end or not needs_the_end):
             self._seek(spool)
         self.has_more = self._read(spool)
         self.notice = spool.problem

@@ -76,6 +76,17 @@ def test_a_dead_node_does_not_block_stopping_and_the_log_says_so(team, scripted)
     )
 
 
+def test_the_last_saved_lines_show_while_the_node_does_not_answer(team, scripted):
+    scripted.log.set(text=FIRST + SECOND)
+    save(Job.objects.get(pk=scripted.job["id"]))
+
+    scripted.log.set(is_dead=True)
+
+    last, notice = log_of(team.member, scripted.job, tail=1).splitlines()
+    assert last == "second"
+    assert "cannot be read for now" in notice
+
+
 def test_a_pod_that_vanished_unsaved_says_so(team, scripted):
     scripted.remove_pod()
     wait_until_pods_are_gone(scripted.job)
