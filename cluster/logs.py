@@ -53,6 +53,11 @@ RUNNING = Place(previous=False, has_ended=False)
 def kept_runs(container: Container) -> dict[int, Place]:
     """The runs whose logs a node serves, by number: the latest, and the one before."""
     state, kept = container.state, {}
+    endings = {each.reason for each in (state.terminated, container.last_state.terminated) if each}
+    if endings == {"ContainerStatusUnknown"} and not state.running:
+        # A kubelet that loses sight of a container, as in an eviction, counts that as a restart.
+        is_previous = bool(container.last_state.terminated)
+        return {max(container.restarts - 1, 0): Place(is_previous, has_ended=True)}
     is_waiting = not (state.running or state.terminated)
     if container.last_state.terminated:
         # A restart is counted once it has happened, not while it is waited for.

@@ -94,6 +94,24 @@ def test_a_pod_that_vanished_unsaved_says_so(team, scripted):
     assert "This log is lost" in log_of(team.member, scripted.job)
 
 
+def test_an_evicted_pod_shows_its_saved_log_though_its_kubelet_counts_a_restart(
+    team, kube, scripted
+):
+    scripted.log.set(text=FIRST)
+    save(Job.objects.get(pk=scripted.job["id"]))
+    scripted.log.set(is_dead=True)
+    unknown = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}
+    main = {"name": "main", "image": "", "imageID": "", "restartCount": 1}
+    statuses = [main | {"state": unknown, "lastState": unknown}]
+    status = {"phase": "Failed", "reason": "Evicted", "containerStatuses": statuses}
+    [pod] = names_in(kube, PODS, team.namespace)
+
+    kube.patch(PODS, team.namespace, pod, {"status": status}, "status")
+
+    eventually(Job.objects.get(pk=scripted.job["id"]).pods.filter(phase="Failed").exists)
+    assert log_of(team.member, scripted.job).splitlines()[0] == "first"
+
+
 def test_nothing_is_removed_when_storage_fails(team, kube, apply):
     job = apply("echo precious", annotations={OPT_OUT: "false"})
     team.member.wait_for(job, status="SUCCEEDED")
