@@ -103,7 +103,8 @@ def _in_utc(lines: bytes) -> bytes:
     last = lines.rfind(b"\n", 0, -1) + 1
     if not (found := STAMP.match(lines, last)):  # a kubelet reports failures in the stream itself
         raise ClusterError(f"The node says: {lines[last:][:300].decode(errors='replace').strip()}")
-    return lines if found[3] == b"Z" else STAMP.sub(_stamp_in_utc, lines)
+    is_utc = found[3] == b"Z" == lines[STAMP_BYTES - 1 : STAMP_BYTES]  # summer time may end between
+    return lines if is_utc else STAMP.sub(_stamp_in_utc, lines)
 
 
 def _stamp_in_utc(stamp: re.Match[bytes]) -> bytes:

@@ -97,6 +97,12 @@ def test_a_nodes_local_time_becomes_utc():
     assert LineCutter().feed(b"2027-01-02T15:00:00.000000001+08:00 x\n") == line(1, "x")
 
 
+def test_a_node_whose_summer_time_ends_in_utc_has_both_times_read():
+    text = b"2027-01-02T08:00:00.000000001+01:00 x\n" + line(2, "y")
+
+    assert LineCutter().feed(text) == line(1, "x") + line(2, "y")
+
+
 def test_a_kubelets_complaint_is_an_error_and_not_a_line():
     with pytest.raises(ClusterError, match="The node says: unable to retrieve container logs"):
         LineCutter().feed(b"unable to retrieve container logs for containerd://1\n")
