@@ -30,13 +30,14 @@ def shortage_of(
     assert demand
     if lasting := lasting_shortage([replace(d, pods=d.pods + placed) for d in demands], rooms):
         return lasting
-    welcome = [(n, room) for n, room in _large(demand, rooms) if not _lasting_taints(demand, room)]
-    closed = [room for _, room in welcome if not demand.may_use(room)]
-    if sum(n for n, room in welcome if demand.may_use(room)) < demand.pods + placed:
+    usable = [room for room in rooms if demand.may_use(room)]
+    if sum(demand.copies_in(room.total) for room in usable) < demand.pods + placed:
+        welcome = (room for _, room in _large(demand, rooms) if not _lasting_taints(demand, room))
+        closed = [room for room in welcome if not demand.may_use(room)]
         which = f"{closed[0].name}, which is" if len(closed) == 1 else "nodes that are"
         summary = f"It needs {which} cordoned or not ready."
         return Shortage("nodes-closed", summary, "Ask a site admin when that will change.")
-    free = [placement.left.get(room.name, room.free) for room in rooms if demand.may_use(room)]
+    free = [placement.left.get(room.name, room.free) for room in usable]
     return _no_room_now(demand, free, placed)
 
 
