@@ -9,7 +9,8 @@ from django.db.models import Q
 
 def with_words(text: str, *fields: str) -> Q:
     """Each word is in one of the fields, in any case."""
-    return Q(*(Q(*_lookups(word, fields), _connector=Q.OR) for word in text.split()))
+    words = dict.fromkeys(text.split())
+    return Q(*(Q(*_lookups(word, fields), _connector=Q.OR) for word in words))
 
 
 def _lookups(word: str, fields: tuple[str, ...]) -> Iterator[tuple[str, str]]:
